@@ -1,0 +1,14 @@
+// Command kubectl-release is the kubectl plugin that deploys Helm charts and plain manifests.
+package main
+
+import (
+	"os"
+
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"example.com/kubectl-release/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}

@@ -1,0 +1,105 @@
+// Package cli turns arguments into one call of a library package, and hands the result to a view.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"example.com/kubectl-release/internal/view"
+)
+
+const exitInterrupted = 130
+
+// exitError ends the program with a code of its own. With no error in it, nothing is printed.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit code %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+// errorCodeAnnotation marks a command that, like kubectl diff, exits with 2 on any error, because 1 is a result.
+const errorCodeAnnotation = "errors-exit-2"
+
+// Run runs the plugin and returns its exit code.
+func Run(args []string, streams genericiooptions.IOStreams) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal lets a deploy record its failure; a second one kills at once.
+	context.AfterFunc(ctx, stop)
+
+	root := NewCommand(streams)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil || errors.Is(err, syscall.EPIPE) {
+		return 0
+	}
+	code := 1
+	if cmd.Annotations[errorCodeAnnotation] != "" {
+		code = 2
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		if code = exit.code; exit.err == nil {
+			return code
+		}
+	}
+	if ctx.Err() != nil {
+		code = exitInterrupted
+	}
+	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(withWayOut(err)))
+	return code
+}
+
+// NewCommand returns the whole command tree.
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	a := newApp(streams)
+	root := &cobra.Command{
+		Use:   "kubectl-release",
+		Short: "Deploy Helm charts and manifests, see why each field changes, and watch the rollout",
+		Long: `Deploy Helm charts and plain manifests. Every deploy is a plan: each field has a cause, and
+each rollout is drawn against its limits and undone if it fails. Releases are shared with Helm.`,
+		Example: `  kubectl release install web ./chart -f prod.yaml
+  kubectl release diff web ./chart --set image.tag=1.5
+  kubectl release upgrade web ./chart --set image.tag=1.5`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl release"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	a.addFlags(root)
+
+	addGroup(root, "Deploy:", deployCommands(a)...)
+	addGroup(root, "Inspect releases:", inspectCommands(a)...)
+	addGroup(root, "Preview:", previewCommands(a)...)
+	addGroup(root, "Learn how apply works:", teachCommands(a)...)
+	addGroup(root, "Work on charts:", chartCommands(a)...)
+	addGroup(root, "Find and publish charts:", repoCommands(a)...)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}

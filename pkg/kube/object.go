@@ -1,0 +1,47 @@
+package kube
+
+import (
+	"cmp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Object is a Kubernetes object of any kind.
+type Object = unstructured.Unstructured
+
+// Ref identifies an object. It has no API version, because every version serves the same object.
+type Ref struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// RefOf returns the identity of obj.
+func RefOf(obj *Object) Ref {
+	gvk := obj.GroupVersionKind()
+	return Ref{Group: gvk.Group, Kind: gvk.Kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+// String returns KIND/NAME.
+func (r Ref) String() string { return r.Kind + "/" + r.Name }
+
+// Is reports whether r is of the given group and kind.
+func (r Ref) Is(group, kind string) bool { return r.Group == group && r.Kind == kind }
+
+// Matches reports whether a user's KIND or KIND/NAME selects r. The kind may be in any case.
+func (r Ref) Matches(pattern string) bool {
+	kind, name, named := strings.Cut(pattern, "/")
+	return strings.EqualFold(kind, r.Kind) && (!named || name == r.Name)
+}
+
+// Compare orders refs by kind, group, namespace and name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(
+		cmp.Compare(r.Kind, other.Kind),
+		cmp.Compare(r.Group, other.Group),
+		cmp.Compare(r.Namespace, other.Namespace),
+		cmp.Compare(r.Name, other.Name),
+	)
+}
