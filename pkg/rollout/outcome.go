@@ -1,0 +1,76 @@
+package rollout
+
+import (
+	"time"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// Target is an object to wait for or to report on.
+type Target struct {
+	Resource kube.Resource
+	// Object is the object as the write returned it, or as it was last read.
+	Object *kube.Object
+	// Before is the object as it was before the write; nil if the write created it, or if there was no write.
+	Before *kube.Object
+	// Desired is the object as the chart renders it. Someone else's rollout that changes these fields of the pod
+	// template supersedes ours. With nil, any rollout is followed.
+	Desired *kube.Object
+	// Blocking objects are waited for. The others are reported as they are, at no request.
+	Blocking bool
+}
+
+// Options tunes Watch.
+type Options struct {
+	// Timeout is a hard limit. With none, an object fails when it has made no progress for five minutes, or a
+	// Deployment for its own progressDeadlineSeconds.
+	Timeout time.Duration
+	// WaitForJobs waits until Jobs are complete. Otherwise a Job that has not failed holds nothing up.
+	WaitForJobs bool
+	// Unstick deletes the unready pods that a failed revision has left in a StatefulSet, whose controller would
+	// wait for them for ever. It is for a rollback, and for a deploy that follows a failed one.
+	Unstick bool
+	// OnHeldUp is called at most once for a workload, when its new pods lack a host port, a volume or quota that
+	// other pods may hold. It runs on Watch's goroutine, and the grace for that workload starts when it returns.
+	OnHeldUp func(workload kube.Ref)
+}
+
+// Outcome is where each target stood when Watch or Look returned, in the order of the targets.
+type Outcome struct {
+	Results []Result `json:"results"`
+}
+
+// Result is where one target stood.
+type Result struct {
+	Event
+	// RanOnClaim is true if the pod template has changed, and a container of the new revision has started in a pod
+	// that can write to a persistent claim.
+	RanOnClaim bool `json:"ranOnClaim,omitempty"`
+	// OldPodsGone is true if the pod template has changed, there were pods before, and none of them is left.
+	OldPodsGone bool `json:"oldPodsGone,omitempty"`
+}
+
+// RanOnClaim lists the workloads whose data a downgrade might harm.
+func (o *Outcome) RanOnClaim() []kube.Ref {
+	return o.refs(func(r Result) bool { return r.RanOnClaim })
+}
+
+// OldPodsGone lists the workloads whose old version no longer runs anywhere.
+func (o *Outcome) OldPodsGone() []kube.Ref {
+	return o.refs(func(r Result) bool { return r.OldPodsGone })
+}
+
+// Unhealthy lists the blocking workloads that did not get ready.
+func (o *Outcome) Unhealthy() []kube.Ref {
+	return o.refs(func(r Result) bool { return r.Blocking && r.IsWorkload() && r.State != Ready && r.State != Held })
+}
+
+func (o *Outcome) refs(keep func(Result) bool) []kube.Ref {
+	var refs []kube.Ref
+	for _, r := range o.Results {
+		if keep(r) {
+			refs = append(refs, r.Ref)
+		}
+	}
+	return refs
+}
