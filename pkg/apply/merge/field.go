@@ -1,0 +1,57 @@
+package merge
+
+import (
+	"strings"
+	"time"
+)
+
+// Action is what a merge does to one field.
+type Action string
+
+// The actions.
+const (
+	Add    Action = "add"    // the field is new
+	Change Action = "change" // the chart gives the field another value
+	Revert Action = "revert" // the chart is as it was, and an outside edit or deletion is undone
+	Remove Action = "remove" // the field goes
+	Keep   Action = "keep"   // the field stays as it is
+)
+
+// Field is the decision on one field. A map is reported key by key. An item that enters or leaves a keyed
+// list is one field, and so is a list that has no key.
+type Field struct {
+	// Path is such as spec.template.spec.containers[app].image, spec.ports[53/UDP] or data["app.conf"].
+	Path   string `json:"path"`
+	Action Action `json:"action"`
+	// Base, Live and Desired are the three inputs; nil is absent. For a list that is only put in another
+	// order, they are the keys of its items.
+	Base    any `json:"base,omitempty"`
+	Live    any `json:"live,omitempty"`
+	Desired any `json:"desired,omitempty"`
+	// Cause says why in a few words, such as "chart changed". It never holds a value.
+	Cause string `json:"cause"`
+	// Rule is the name of the rule that decided; see Rules.
+	Rule string `json:"rule"`
+	// Manager is the field manager that set the live value from outside the release, if that is known, and
+	// At is when that manager last wrote to the object.
+	Manager string    `json:"manager,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+	// Secret says that the values must not be shown; see Masked.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// ShortPath is Path without the leading steps that nearly all paths share: containers[app].image.
+func (f Field) ShortPath() string {
+	for _, prefix := range []string{"spec.jobTemplate.spec.template.spec.", "spec.template.spec.", "spec.", "metadata."} {
+		if short, ok := strings.CutPrefix(f.Path, prefix); ok {
+			return short
+		}
+	}
+	return f.Path
+}
+
+// Routine reports whether the field stays for a reason that is not worth a line in a plan: it is as the
+// chart says, or the server filled it in.
+func (f Field) Routine() bool {
+	return f.Action == Keep && (f.Rule == RuleUnchanged || f.Rule == RuleServerDefault || f.Rule == RuleSameValue)
+}
