@@ -1,0 +1,171 @@
+package view
+
+import (
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/rollout"
+)
+
+// DisplayOptions say how a Display shows progress.
+type DisplayOptions struct {
+	Style Style
+	// Size measures the terminal, and is asked before each frame. Without it, each change is one line.
+	Size func() Size
+	// JSON prints each event as one line of JSON, and nothing else.
+	JSON bool
+}
+
+// Display shows the progress of a deploy or a rollout. What is over is printed for good; on a terminal, what
+// is under way is redrawn below that. Its methods may be called from any goroutine.
+type Display struct {
+	opts DisplayOptions
+
+	mu       sync.Mutex
+	block    liveBlock
+	redraw   *time.Timer // set while the block shows something
+	step     *displayStep
+	waits    []displayWait // in the order of their first events
+	finished int           // workloads whose wait is over, since the last time that nothing was awaited
+}
+
+// displayWait is an object that is being waited for.
+type displayWait struct {
+	rollout.Event
+	since time.Time
+}
+
+// framePause gathers bursts of events into one frame, moves the clocks, and is how a resize gets noticed.
+const framePause = 80 * time.Millisecond
+
+// NewDisplay returns a display that prints to w. Call Settle when the work is over.
+func NewDisplay(w io.Writer, opts DisplayOptions) *Display {
+	return &Display{opts: opts, block: liveBlock{w: w}}
+}
+
+// Warn prints a warning.
+func (d *Display) Warn(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.opts.JSON {
+		d.printJSON(eventJSON{Type: "warning", Message: text})
+		return
+	}
+	d.print(d.opts.Style.Yellow("Warning: ") + Text(text))
+}
+
+// Rollout shows a change in an object that is waited for, or reported.
+func (d *Display) Rollout(e rollout.Event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.opts.JSON {
+		d.printJSON(eventJSON{Type: "rollout", Rollout: &e})
+		return
+	}
+	d.rollout(e)
+}
+
+// Failure prints why a rollout failed, with the evidence.
+func (d *Display) Failure(f *rollout.Failure) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.opts.JSON {
+		d.printJSON(eventJSON{Type: "failure", Failure: f})
+		return
+	}
+	d.settle()
+	d.print(failureLines(d.opts.Style, f)...)
+}
+
+// Settle prints where anything unfinished stood and removes the live block, so that others may write to the
+// terminal. A later event starts a new block.
+func (d *Display) Settle() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.settle()
+}
+
+func (d *Display) settle() {
+	var lines []string
+	if d.opts.Size != nil && len(d.waits) > 0 { // a log has said it already
+		lines = d.waitLines(d.opts.Size())
+	}
+	d.step, d.waits, d.finished = nil, nil, 0
+	d.print(lines...)
+}
+
+func (d *Display) rollout(e rollout.Event) {
+	s := d.opts.Style
+	if !e.Blocking {
+		d.print(stateMark(s, e.State) + " " + Line(e.Ref.String()) + s.Dim(" (not waited for)") + ": " + rolloutSentence(e.Progress))
+		return
+	}
+	at := d.waitFor(e.Ref)
+	over := e.State != rollout.Waiting || e.Timeline != nil
+	var lines []string
+	if d.opts.Size == nil && e.IsWorkload() && (!over || e.Timeline != nil) {
+		if at < 0 || d.waits[at].Budget != e.Budget || d.waits[at].To != e.To {
+			lines = append(lines, rolloutLimits(s, e.Progress))
+		}
+		lines = append(lines, rolloutLogLine(e))
+	} else if d.opts.Size == nil && !over {
+		lines = append(lines, rolloutLogLine(e))
+	}
+
+	if at < 0 {
+		at, d.waits = len(d.waits), append(d.waits, displayWait{since: time.Now().Add(-e.Elapsed)})
+	}
+	d.waits[at].Event = e
+	if over {
+		lines = append(lines, rolloutEnd(s, e, d.finished+len(d.waits) > fewWorkloads, d.columns())...)
+		d.waits, d.finished = slices.Delete(d.waits, at, at+1), d.finished+1
+	}
+	d.print(lines...)
+}
+
+func (d *Display) waitFor(ref kube.Ref) int {
+	return slices.IndexFunc(d.waits, func(w displayWait) bool { return w.Ref == ref })
+}
+
+func (d *Display) columns() int {
+	if d.opts.Size == nil {
+		return rolloutColumns
+	}
+	return min(rolloutColumns, d.opts.Size().Columns-1)
+}
+
+// print writes lines for good, at once, and makes sure that the block follows the display's state.
+func (d *Display) print(lines ...string) {
+	if d.opts.Size == nil {
+		_ = writeLines(d.block.w, lines) // a display that cannot print must not stop a deploy
+		return
+	}
+	idle := d.step == nil && len(d.waits) == 0
+	if len(lines) > 0 || idle {
+		d.drawFrame(lines)
+	}
+	if d.redraw == nil && !idle {
+		d.redraw = time.AfterFunc(framePause, d.tick)
+	}
+}
+
+func (d *Display) tick() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.redraw = nil
+	d.drawFrame(nil)
+	d.print()
+}
+
+func (d *Display) drawFrame(permanent []string) {
+	size := d.opts.Size()
+	var frame []string
+	if d.step != nil {
+		frame = d.step.lines(d.opts.Style, d.columns())
+	}
+	frame = append(frame, d.waitLines(Size{size.Columns, size.Rows - 2 - len(frame)})...)
+	d.block.draw(permanent, frame, size)
+}

@@ -1,0 +1,95 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// displayStep is work under way that is not a rollout: a hook, a large apply, the wait for the lock.
+type displayStep struct {
+	title       string
+	done, total int // total is 0 for work that has no parts
+	since       time.Time
+	logged      time.Time // when a log last had a line about it
+}
+
+// stepDelay keeps work that is over in a blink from flashing on the screen.
+const stepDelay = 200 * time.Millisecond
+
+func (step *displayStep) lines(s Style, columns int) []string {
+	if time.Since(step.since) < stepDelay {
+		return nil
+	}
+	line := step.title
+	if step.total > 0 {
+		line += columnGap + progressBar(s, step.done, step.total)
+	}
+	return []string{withCorner(line, s.Dim(clock(step.since)), columns)}
+}
+
+func progressBar(s Style, done, total int) string {
+	const columns = 24
+	full := min(done, total) * columns / total
+	return fmt.Sprintf("%s%s %d of %d", s.Green(strings.Repeat("█", full)), s.Dim(strings.Repeat("░", columns-full)), done, total)
+}
+
+func clock(since time.Time) string { return time.Since(since).Truncate(time.Second).String() }
+
+// waitLines draws what is being waited for in the room given: in full if that fits, and otherwise a row each.
+func (d *Display) waitLines(room Size) []string {
+	s, columns := d.opts.Style, min(rolloutColumns, room.Columns-1)
+	// Choosing by the most that a drawing usually takes keeps the layout from flipping as sentences change.
+	const drawingRows = 6
+	workloads := 0
+	for _, w := range d.waits {
+		if w.IsWorkload() {
+			workloads++
+		}
+	}
+	if len(d.waits) == 0 || len(d.waits) > 1 && len(d.waits)+workloads*(drawingRows-1) > room.Rows {
+		return d.waitRows(columns, room.Rows)
+	}
+	var lines []string
+	for _, w := range d.waits {
+		if w.IsWorkload() {
+			lines = append(lines, drawRollout(s, w.Progress, clock(w.since), columns)...)
+		} else {
+			lines = append(lines, withCorner(s.Bold(Line(w.Ref.String()))+columnGap+rolloutSentence(w.Progress), s.Dim(clock(w.since)), columns))
+		}
+	}
+	if len(lines) > room.Rows && len(d.waits) > 1 {
+		return d.waitRows(columns, room.Rows)
+	}
+	return lines
+}
+
+// waitRows gives each object one row, those with a problem first, and counts those that do not fit.
+func (d *Display) waitRows(columns, rows int) []string {
+	if len(d.waits) == 0 {
+		return nil
+	}
+	s := d.opts.Style
+	troubled := slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem == "" })
+	waits := append(troubled, slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem != "" })...)
+
+	title := s.Bold(fmt.Sprintf("Waiting for %d of %d", len(waits), len(waits)+d.finished))
+	footer := []string{"  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling"}
+	// The first in line is explained below the rows, which have no room for a sentence.
+	footer = append(footer, Clip("  "+Line(waits[0].Ref.String())+": "+rolloutSentence(waits[0].Progress), columns))
+	if room := max(1, rows-1-len(footer)); len(waits) > room {
+		shown := max(1, room-1)
+		footer = slices.Insert(footer, 0, fmt.Sprintf("  and %d more", len(waits)-shown))
+		waits = waits[:shown]
+	}
+	var table [][]string
+	for _, w := range waits {
+		table = append(table, rolloutRow(s, w.Progress, columns/3))
+	}
+	lines := []string{withCorner(title, s.Dim(clock(d.waits[0].since)), columns)}
+	for _, line := range Columns(table) {
+		lines = append(lines, Clip("  "+line, columns))
+	}
+	return append(lines, footer...)
+}
