@@ -17,6 +17,9 @@ import (
 // conflict when it takes a release back.
 const FieldManager = "helm"
 
+// AcceptMetadata asks for an object's metadata alone.
+const AcceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+
 // ListOptions narrows a list or a watch.
 type ListOptions struct {
 	Labels string // a label selector
@@ -94,6 +97,16 @@ func (c *Client) List(ctx context.Context, res Resource, namespace string, opts 
 // Create makes obj and returns it as stored.
 func (c *Client) Create(ctx context.Context, res Resource, obj *Object, opts WriteOptions) (*Object, error) {
 	return c.write(ctx, http.MethodPost, res.Path(obj.GetNamespace(), ""), obj, opts)
+}
+
+// Check is Create for a caller that needs only the verdict, as of a dry run. It spares both sides the reply.
+func (c *Client) Check(ctx context.Context, res Resource, obj *Object, opts WriteOptions) error {
+	body, err := json.Marshal(obj.Object)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", RefOf(obj), err)
+	}
+	_, err = c.Do(ctx, Request{Method: http.MethodPost, Path: res.Path(obj.GetNamespace(), ""), Query: opts.Query(), Body: body, Accept: AcceptMetadata})
+	return err
 }
 
 // Update replaces obj and returns it as stored.

@@ -1,0 +1,122 @@
+package apply
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// ResourcesOf returns the resources that a CustomResourceDefinition serves, one for each version.
+func ResourcesOf(crd *kube.Object) []kube.Resource {
+	var resources []kube.Resource
+	for _, version := range items(crd.Object, "spec", "versions") {
+		if field[bool](version, "served") {
+			resources = append(resources, kube.Resource{
+				Group:      field[string](crd.Object, "spec", "group"),
+				Version:    field[string](version, "name"),
+				Kind:       field[string](crd.Object, "spec", "names", "kind"),
+				Plural:     field[string](crd.Object, "spec", "names", "plural"),
+				Namespaced: field[string](crd.Object, "spec", "scope") == "Namespaced",
+			})
+		}
+	}
+	return resources
+}
+
+// crdName returns the name of the definition behind a custom resource.
+func crdName(res kube.Resource) string { return res.Plural + "." + res.Group }
+
+func crdVersions(crd *kube.Object) map[string]map[string]any {
+	versions := map[string]map[string]any{}
+	for _, version := range items(crd.Object, "spec", "versions") {
+		versions[field[string](version, "name")] = version
+	}
+	return versions
+}
+
+// crdLoss says which versions and fields live has that desired lacks, or "" if it loses nothing.
+func crdLoss(live, desired *kube.Object) string {
+	var lost []string
+	before, after := crdVersions(live), crdVersions(desired)
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if after[name] == nil || field[bool](before[name], "served") && !field[bool](after[name], "served") {
+			lost = append(lost, "version "+name)
+			continue
+		}
+		schemaOf := func(version map[string]any) map[string]any {
+			return field[map[string]any](version, "schema", "openAPIV3Schema")
+		}
+		for _, path := range lostFields(schemaOf(before[name]), schemaOf(after[name]), "") {
+			lost = append(lost, fmt.Sprintf("field %s of %s", strings.TrimPrefix(path, "."), name))
+		}
+	}
+	return someOf(lost)
+}
+
+// lostFields lists the fields that the server keeps under the schema before, and would prune under after.
+func lostFields(before, after map[string]any, path string) []string {
+	const keepsUnknown = "x-kubernetes-preserve-unknown-fields"
+	var lost []string
+	open := field[bool](after, keepsUnknown) || after["additionalProperties"] != nil
+	if field[bool](before, keepsUnknown) && !open && after["properties"] == nil {
+		lost = append(lost, path+".*")
+	}
+	properties := field[map[string]any](before, "properties")
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		switch child := field[map[string]any](after, "properties", name); {
+		case child != nil:
+			lost = append(lost, lostFields(field[map[string]any](properties, name), child, path+"."+name)...)
+		case !open && (path != "" || !slices.Contains([]string{"apiVersion", "kind", "metadata"}, name)):
+			lost = append(lost, path+"."+name)
+		}
+	}
+	for _, key := range []string{"items", "additionalProperties"} {
+		if child := field[map[string]any](before, key); child != nil && !field[bool](after, keepsUnknown) {
+			lost = append(lost, lostFields(child, field[map[string]any](after, key), path+"[]")...)
+		}
+	}
+	return lost
+}
+
+// lostStoredVersion returns a version in which objects may still be stored and which desired lacks, or "".
+func lostStoredVersion(live, desired *kube.Object) string {
+	versions := crdVersions(desired)
+	for _, stored := range field[[]any](live.Object, "status", "storedVersions") {
+		if name, _ := stored.(string); versions[name] == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// established reports whether the server serves a CRD's objects.
+func established(crd *kube.Object) bool {
+	return crd != nil && slices.ContainsFunc(items(crd.Object, "status", "conditions"), func(condition map[string]any) bool {
+		return condition["type"] == "Established" && condition["status"] == "True"
+	})
+}
+
+// guardCRD holds back an update that would take something from a CRD that others may rely on.
+func (p *Plan) guardCRD(c *Change) {
+	if c.Action != Update || !isCRD(c.Ref) {
+		return
+	}
+	loss := crdLoss(c.Live, c.Desired)
+	owner := OwnerOf(c.Live)
+	switch stored := lostStoredVersion(c.Live, c.Desired); {
+	case c.FromCRDs && owner.Name != "" && owner != p.request.Owner:
+		c.keep("belongs to " + owner.String())
+	case c.FromCRDs && stored != "":
+		c.keep("would lose version " + stored + ", in which objects are stored")
+	case loss == "":
+	case p.request.Restoring:
+		c.keep("never downgraded: it would lose " + loss)
+	case c.FromCRDs && !p.request.ForceCRDs:
+		c.keep("would lose " + loss + "; --force-crds applies it anyway")
+	default:
+		c.Notes = append(c.Notes, "loses "+loss)
+	}
+}
