@@ -1,0 +1,218 @@
+// Package tools finds or installs the programs that the sandbox, the tests and the benchmarks run. They come
+// from conda-forge when micromamba is on PATH, and are otherwise built from the modules under tools/.
+// Either way they are kept in the user's cache directory, which all checkouts share.
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// WayVariable picks where programs come from: "conda" or "go".
+const WayVariable = "KUBECTL_RELEASE_TOOLS"
+
+// program says how to get one program in each of the two ways.
+type program struct {
+	conda string // conda-forge's package as NAME=VERSION; empty if it has none
+	file  string // its name in that package, if that differs from ours
+
+	module  string // folder under tools/
+	pkg     string
+	version string   // what the module pins; a new one is built afresh
+	stamps  []string // variables that the linker sets
+}
+
+var programs = map[string]program{
+	"etcd":                    {conda: "etcd=3.4.16", module: "kubernetes", pkg: "go.etcd.io/etcd/server/v3", version: "3.7.0"},
+	"kube-apiserver":          kubernetes("kubernetes-server", "kube-apiserver"),
+	"kube-controller-manager": kubernetes("kubernetes-server", "kube-controller-manager"),
+	"kubectl":                 kubernetes("kubernetes-client", "kubectl"),
+	"helm": {
+		conda: "kubernetes-helm=4.2.0", module: "helm", pkg: "helm.sh/helm/v4/cmd/helm", version: "4.2.0",
+		stamps: []string{"helm.sh/helm/v4/internal/version.version=v4.2.0"},
+	},
+	"helm3": {
+		conda: "kubernetes-helm=3.19.0", file: "helm", module: "helm3", pkg: "helm.sh/helm/v3/cmd/helm", version: "3.19.0",
+		stamps: []string{
+			"helm.sh/helm/v3/internal/version.version=v3.19.0",
+			"helm.sh/helm/v3/pkg/chartutil.k8sVersionMajor=1",
+			"helm.sh/helm/v3/pkg/chartutil.k8sVersionMinor=34",
+		},
+	},
+	"golangci-lint": {
+		conda: "golangci-lint=2.12.2", module: "golangci-lint", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", version: "2.12.2",
+	},
+	"actionlint": {conda: "actionlint=1.7.12", module: "actionlint", pkg: "github.com/rhysd/actionlint/cmd/actionlint", version: "1.7.12"},
+}
+
+func kubernetes(condaPackage, command string) program {
+	// Without these stamps the server calls itself v0.0.0, which charts refuse.
+	const v = "k8s.io/component-base/version."
+	return program{
+		conda: condaPackage + "=1.34.3", module: "kubernetes", pkg: "k8s.io/kubernetes/cmd/" + command, version: "1.37.2",
+		stamps: []string{v + "gitVersion=v1.37.2", v + "gitMajor=1", v + "gitMinor=37"},
+	}
+}
+
+// Path returns the path of the named program, and installs it first if need be. It says so on stderr.
+func Path(ctx context.Context, name string) (string, error) {
+	p, ok := programs[name]
+	if !ok {
+		return "", fmt.Errorf("no tool is named %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(programs)), ", "))
+	}
+	cache, err := CacheDir()
+	if err != nil {
+		return "", err
+	}
+	way, err := chosenWay()
+	if err != nil {
+		return "", err
+	}
+	if way == "conda" && p.conda != "" {
+		dir := filepath.Join(cache, "conda", strings.ReplaceAll(p.conda, "=", "-"))
+		return filepath.Join(dir, "bin", cmp.Or(p.file, name)), installOnce(dir, func() error { return p.download(ctx, dir) })
+	}
+	dir := filepath.Join(cache, "go", name+"-"+p.version)
+	file := filepath.Join(dir, cmp.Or(p.file, name))
+	return file, installOnce(dir, func() error { return p.build(ctx, file) })
+}
+
+func chosenWay() (string, error) {
+	switch way := os.Getenv(WayVariable); way {
+	case "conda", "go":
+		return way, nil
+	case "":
+		if _, err := exec.LookPath("micromamba"); err == nil {
+			return "conda", nil
+		}
+		return "go", nil
+	default:
+		return "", fmt.Errorf("%s is %q; use conda or go", WayVariable, way)
+	}
+}
+
+// installOnce runs install unless an earlier one into dir has finished. Test binaries call it side by side.
+func installOnce(dir string, install func() error) error {
+	done := filepath.Join(dir, ".installed")
+	if _, err := os.Stat(done); err == nil {
+		return nil
+	}
+	unlock, err := Lock(dir + ".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(done); err == nil {
+		return nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := install(); err != nil {
+		return err
+	}
+	return os.WriteFile(done, nil, 0o644)
+}
+
+func (p program) download(ctx context.Context, dir string) error {
+	fmt.Fprintf(os.Stderr, "Installing %s from conda-forge into %s\n", p.conda, dir)
+	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", p.conda)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("install %s: %w\n%s\nSet %s=go to build it with Go instead", p.conda, err, out, WayVariable)
+	}
+	return nil
+}
+
+func (p program) build(ctx context.Context, file string) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Building %s %s with Go; this is done once, and can take many minutes\n", filepath.Base(file), p.version)
+	ldflags := strings.Join(append([]string{"-s -w"}, p.stamps...), " -X ")
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", file, "-ldflags", ldflags, p.pkg)
+	cmd.Dir = filepath.Join(root, "tools", p.module)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", p.pkg, err, out)
+	}
+	return nil
+}
+
+// Lock waits until this process alone holds the file at path. The lock ends with the process at the latest.
+func Lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// CacheDir returns the folder that holds the installed programs.
+func CacheDir() (string, error) { return cacheDir() }
+
+var cacheDir = sync.OnceValues(func() (string, error) {
+	dir, err := os.UserCacheDir()
+	return filepath.Join(dir, "kubectl-release-tools"), err
+})
+
+// Root returns the checkout that holds the working directory.
+func Root() (string, error) { return root() }
+
+var root = sync.OnceValues(func() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "tools", "kubernetes", "go.mod")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.New("the working directory is not inside a checkout of kubectl-release")
+})
+
+// ChartsVariable names the folder of public charts, if that is not ../shared/charts.
+const ChartsVariable = "KUBECTL_RELEASE_CHARTS"
+
+// Charts returns the folder of public charts that tests and benchmarks read. It is no part of the project.
+func Charts() (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	dir := cmp.Or(os.Getenv(ChartsVariable), filepath.Join(root, "..", "shared", "charts"))
+	if _, err := os.Stat(dir); err != nil {
+		return "", fmt.Errorf("there are no public charts in %s; %s names another folder", dir, ChartsVariable)
+	}
+	return filepath.Abs(dir)
+}
+
+// Environ returns this process's environment without what could lead kubectl, Helm or the plugin to the user's
+// own clusters, repositories or credentials. They keep their files under home.
+func Environ(home, kubeconfig string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return slices.ContainsFunc([]string{"HELM_", "KUBE", "XDG_", "DOCKER_", "NO_COLOR="}, func(prefix string) bool {
+			return strings.HasPrefix(variable, prefix)
+		})
+	})
+	return append(env, "HOME="+home, "KUBECONFIG="+kubeconfig,
+		"HELM_CONFIG_HOME="+filepath.Join(home, "helm", "config"),
+		"HELM_CACHE_HOME="+filepath.Join(home, "helm", "cache"),
+		"HELM_DATA_HOME="+filepath.Join(home, "helm", "data"))
+}
