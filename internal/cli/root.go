@@ -86,6 +86,7 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	a.addFlags(root)
+	_ = root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces)
 
 	addGroup(root, "Deploy:", deployCommands(a)...)
 	addGroup(root, "Inspect releases:", inspectCommands(a)...)

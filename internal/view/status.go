@@ -10,6 +10,7 @@ import (
 
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/release"
 )
 
 // Status is a revision as Helm's status, install, upgrade and get all print it. Print writes the form for
@@ -19,8 +20,8 @@ type Status struct {
 	Style  Style
 	// Holder says who is working on the revision.
 	Holder *history.Holder
-	// Resources is the live objects by version and kind, for JSON and YAML.
-	Resources map[string][]any
+	// Resources is the live objects, for JSON and YAML.
+	Resources []*release.Resources
 	// Chart adds the chart's name and versions, Values the user's and the computed values, and Manifest the hooks
 	// and the manifest.
 	Chart, Values, Manifest bool
@@ -35,7 +36,7 @@ func (s Status) MarshalJSON() ([]byte, error) {
 	record.Extra = history.Extra{}
 	if len(s.Resources) > 0 {
 		var err error
-		if record.Info.Unknown, err = json.Marshal(map[string]any{"resources": s.Resources}); err != nil {
+		if record.Info.Unknown, err = json.Marshal(map[string]any{"resources": resourcesByKind(s.Resources)}); err != nil {
 			return nil, err
 		}
 	}
