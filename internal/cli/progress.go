@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"example.com/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/release"
 )
 
 // progressFlags choose how a command shows its progress.
@@ -55,4 +56,20 @@ func terminalSize(w io.Writer) view.Size {
 		columns, rows, _ = term.GetSize(int(file.Fd()))
 	}
 	return view.Size{Columns: cmp.Or(max(columns, 0), 80), Rows: cmp.Or(max(rows, 0), 24)}
+}
+
+// layout sets a plan out for w.
+func (a *app) layout(w io.Writer) view.Layout {
+	layout := view.Layout{Style: a.style(w), ContextLines: defaultContextLines}
+	if isTerminal(w) {
+		layout.Columns = terminalSize(w).Columns
+	}
+	return layout
+}
+
+const defaultContextLines = 3
+
+// printPlan prints the full plan, with values.
+func (a *app) printPlan(w io.Writer, plan *release.Plan, showSecrets bool) error {
+	return view.NewReport(plan, view.ReportOptions{ShowSecrets: showSecrets}).Print(w, a.layout(w))
 }

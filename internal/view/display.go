@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
 
@@ -51,7 +52,7 @@ func (d *Display) Warn(text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.opts.JSON {
-		d.printJSON(eventJSON{Type: "warning", Message: text})
+		d.printJSON(eventJSON{Event: release.Event{Type: "warning", Message: text}})
 		return
 	}
 	d.print(d.opts.Style.Yellow("Warning: ") + Text(text))
@@ -59,25 +60,12 @@ func (d *Display) Warn(text string) {
 
 // Rollout shows a change in an object that is waited for, or reported.
 func (d *Display) Rollout(e rollout.Event) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.opts.JSON {
-		d.printJSON(eventJSON{Type: "rollout", Rollout: &e})
-		return
-	}
-	d.rollout(e)
+	d.Release(release.Event{Type: release.EventRollout, Rollout: &e})
 }
 
 // Failure prints why a rollout failed, with the evidence.
 func (d *Display) Failure(f *rollout.Failure) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.opts.JSON {
-		d.printJSON(eventJSON{Type: "failure", Failure: f})
-		return
-	}
-	d.settle()
-	d.print(failureLines(d.opts.Style, f)...)
+	d.Release(release.Event{Type: release.EventFailure, Message: f.Error(), Failure: f})
 }
 
 // Settle prints where anything unfinished stood and removes the live block, so that others may write to the
@@ -99,6 +87,12 @@ func (d *Display) settle() {
 
 func (d *Display) rollout(e rollout.Event) {
 	s := d.opts.Style
+	if d.step != nil && d.step.hook == e.Ref {
+		if d.step.detail = rolloutSentence(e.Progress); d.opts.Size == nil && e.State == rollout.Waiting {
+			d.print(rolloutLogLine(e))
+		}
+		return
+	}
 	if !e.Blocking {
 		d.print(stateMark(s, e.State) + " " + Line(e.Ref.String()) + s.Dim(" (not waited for)") + ": " + rolloutSentence(e.Progress))
 		return

@@ -5,12 +5,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/kubectl-release/pkg/kube"
 )
 
-// displayStep is work under way that is not a rollout: a hook, a large apply, the wait for the lock.
+// displayStep is work under way that is not a rollout: a hook or a large apply.
 type displayStep struct {
 	title       string
-	done, total int // total is 0 for work that has no parts
+	hook        kube.Ref // set if the work is a hook
+	detail      string   // what the hook is waiting for
+	done, total int      // total is 0 for work that has no parts
 	since       time.Time
 	logged      time.Time // when a log last had a line about it
 }
@@ -26,7 +30,11 @@ func (step *displayStep) lines(s Style, columns int) []string {
 	if step.total > 0 {
 		line += columnGap + progressBar(s, step.done, step.total)
 	}
-	return []string{withCorner(line, s.Dim(clock(step.since)), columns)}
+	lines := []string{withCorner(line, s.Dim(clock(step.since)), columns)}
+	for _, line := range Wrap(step.detail, columns-2) {
+		lines = append(lines, "  "+line)
+	}
+	return lines
 }
 
 func progressBar(s Style, done, total int) string {

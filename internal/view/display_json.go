@@ -3,16 +3,14 @@ package view
 import (
 	"time"
 
-	"example.com/kubectl-release/pkg/rollout"
+	"example.com/kubectl-release/pkg/release"
 )
 
 // eventJSON is one line of --events json. Type says which of the other fields are set.
 type eventJSON struct {
-	Time    time.Time        `json:"time"`
-	Type    string           `json:"type"`
-	Message string           `json:"message,omitempty"`
-	Rollout *rollout.Event   `json:"rollout,omitempty"`
-	Failure *rollout.Failure `json:"failure,omitempty"`
+	Time time.Time `json:"time"`
+	release.Event
+	Plan *Report `json:"plan,omitempty"`
 }
 
 func (d *Display) printJSON(e eventJSON) {

@@ -1,0 +1,262 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// Layout says how a Report is set out.
+type Layout struct {
+	Style Style
+	// Columns is the width to aim for; 100 if zero.
+	Columns int
+	// ContextLines is the number of unchanged lines around each change in a long value.
+	ContextLines int
+
+	short bool // for a deploy's log
+}
+
+func (l Layout) columns() int { return cmp.Or(l.Columns, 100) }
+
+// Print writes the plan for people: each field with its values and its cause, each workload with its consequence.
+func (r *Report) Print(w io.Writer, l Layout) error { return writeLines(w, r.lines(l)) }
+
+// shortReport is the plan as a deploy shows it, which is safe to publish.
+func shortReport(plan *release.Plan) *Report {
+	return NewReport(plan, ReportOptions{publishable: true})
+}
+
+func (r *Report) lines(l Layout) []string {
+	lines := []string{l.Style.Bold(Line(r.Title))}
+	for _, s := range r.sections() {
+		lines = append(lines, l.sectionLines(s)...)
+	}
+	for _, hooks := range r.hookSentences() {
+		lines = append(lines, l.list("» ", hooks)...)
+	}
+	for _, notice := range r.Notices {
+		lines = append(lines, noticeLines(l.Style, notice)...)
+	}
+	if !l.short && r.Summary.Create > fewCreated {
+		lines = append(lines, l.Style.Dim("diff shows the text of new objects with -o unified, or a few with --only KIND/NAME."))
+	}
+	return append(lines, l.Style.Bold(Line(r.summary())))
+}
+
+// hookSentences lists the hooks of each event in the order in which they run.
+func (r *Report) hookSentences() []string {
+	var sentences []string
+	for i, h := range r.Hooks {
+		if i == 0 || h.Event != r.Hooks[i-1].Event {
+			sentences = append(sentences, h.Event+" hooks: "+h.Kind+"/"+h.Name)
+		} else {
+			sentences[len(sentences)-1] += ", " + h.Kind + "/" + h.Name
+		}
+	}
+	return sentences
+}
+
+// noticeLines leaves a notice unwrapped, since it may hold a command to copy.
+func noticeLines(s Style, notice string) []string {
+	return []string{s.Yellow("Note: ") + strings.ReplaceAll(Text(notice), "\n", "\n      ")}
+}
+
+// list wraps names under a lead. A deploy's log gives them one line.
+func (l Layout) list(lead, names string) []string {
+	room := l.columns() - Width(lead)
+	if l.short {
+		return []string{lead + l.Style.Dim(Clip(Line(names), room))}
+	}
+	lines := Wrap(Line(names), room)
+	for i, line := range lines {
+		lines[i], lead = lead+l.Style.Dim(line), strings.Repeat(" ", Width(lead))
+	}
+	return lines
+}
+
+const (
+	fieldIndent = "    "
+	valueIndent = "        "
+)
+
+func (l Layout) sectionLines(s section) []string {
+	name, members := s.heading()
+	m := objectMark(s.Action)
+	lines := []string{m.paint(l.Style, m.symbol) + " " + l.Style.Bold(Line(name))}
+	if consequence := Line(s.Consequence); Width(lines[0]+columnGap+consequence) > l.columns() && consequence != "" {
+		lines = append(lines, fieldIndent+consequence)
+	} else if consequence != "" {
+		lines[0] += columnGap + consequence
+	}
+	if members != "" {
+		lines = append(lines, l.list(fieldIndent, members)...)
+	}
+	lines = append(lines, l.fieldLines(s.Fields)...)
+	lines = append(lines, l.diffLines(fieldIndent, manifestLines(s.Manifest))...)
+	for _, note := range s.Notes {
+		lines = append(lines, fieldIndent+l.Style.Yellow(Line(note)))
+	}
+	if s.Problem != "" {
+		lines = append(lines, fieldIndent+l.Style.Red("✗ "+strings.ReplaceAll(Text(s.Problem), "\n", "\n"+fieldIndent+"  ")))
+	}
+	return lines
+}
+
+// manifestLines gives the start of a new object, without what its heading has said.
+func manifestLines(manifest any) []diffLine {
+	const most = 60
+	if manifest == nil {
+		return nil
+	}
+	body := without(manifest, "apiVersion", "kind", "metadata")
+	if metadata := without(without(manifest)["metadata"], "name", "namespace"); len(metadata) > 0 {
+		body["metadata"] = metadata
+	}
+	if len(body) == 0 {
+		return nil
+	}
+	lines := lineDiff(nil, body, 0)
+	if len(lines) > most+1 {
+		lines = append(lines[:most], diffLine{'@', fmt.Sprintf("%d more lines, which diff -o unified shows", len(lines)-most)})
+	}
+	return lines
+}
+
+// fieldLines gives each field a row. Values that do not fit in it follow as a line diff.
+func (l Layout) fieldLines(fields []fieldReport) []string {
+	const mostInLog = 12
+	var more []string
+	if l.short && len(fields) > mostInLog+1 {
+		more = []string{fieldIndent + l.Style.Dim(fmt.Sprintf("and %d more fields", len(fields)-mostInLog))}
+		fields = slices.Clone(fields)
+		slices.SortStableFunc(fields, func(a, b fieldReport) int { return b.weight() - a.weight() })
+		fields = fields[:mostInLog]
+	}
+	rows, blocks := make([][]string, len(fields)), make([][]diffLine, len(fields))
+	for i, f := range fields {
+		m := fieldMark(f.Action)
+		path, cause := fieldIndent+m.paint(l.Style, m.symbol)+" "+Line(f.shortPath()), l.Style.Dim(Line(f.Cause))
+		if f.Action == merge.Revert {
+			cause = l.Style.Yellow(Line(f.Cause))
+		}
+		values, inline := f.inline()
+		if !inline || !l.short && Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 12 {
+			values, blocks[i] = "", f.block(l.ContextLines)
+		}
+		rows[i] = []string{path, values, cause}
+	}
+	aligned := Columns(rows)
+	var lines []string
+	for i, line := range aligned {
+		if Width(line) > l.columns() {
+			line = joinPresent(columnGap, rows[i]...)
+		}
+		lines = append(append(lines, line), l.diffLines(valueIndent, blocks[i])...)
+	}
+	return append(lines, more...)
+}
+
+// weight says which fields to show first when not all can be.
+func (f fieldReport) weight() int {
+	if f.Action == merge.Revert || f.Before != nil || f.After != nil {
+		return 1
+	}
+	return 0
+}
+
+// inline gives a field's values on one line, if they can be.
+func (f fieldReport) inline() (string, bool) {
+	var texts []string
+	for _, value := range []any{f.Before, f.After} {
+		if value != nil {
+			text, ok := inlineText(value)
+			if !ok {
+				return "", false
+			}
+			texts = append(texts, text)
+		}
+	}
+	if f.Action == merge.Revert && len(texts) == 1 { // its mark does not say which of the two it is
+		if texts = append(texts, "(none)"); f.Before == nil {
+			slices.Reverse(texts)
+		}
+	}
+	return strings.Join(texts, " → "), true
+}
+
+// block gives a field's values as a line diff. A long value that stays is not worth the room.
+func (f fieldReport) block(context int) []diffLine {
+	if !f.changes() || f.Before == nil && f.After == nil {
+		return nil
+	}
+	return lineDiff(f.Before, f.After, context)
+}
+
+func (l Layout) diffLines(indent string, diff []diffLine) []string {
+	lines := make([]string, len(diff))
+	for i, line := range diff {
+		lines[i] = indent + l.Style.diffLine(line.mark, line.String())
+	}
+	return lines
+}
+
+func (line diffLine) String() string {
+	if line.mark == '@' {
+		return "@@ " + line.text + " @@"
+	}
+	return string(line.mark) + " " + line.text
+}
+
+func (s Style) diffLine(mark byte, text string) string {
+	switch mark {
+	case '+':
+		return s.Green(text)
+	case '-':
+		return s.Red(text)
+	case '@':
+		return s.Cyan(text)
+	}
+	return text
+}
+
+// actionMark is how an action looks: its symbol, its colour on a terminal and its class on a page.
+type actionMark struct {
+	symbol string
+	paint  func(Style, string) string
+	class  string
+}
+
+func fieldMark(action merge.Action) actionMark {
+	switch action {
+	case merge.Add:
+		return actionMark{"+", Style.Green, "add"}
+	case merge.Remove:
+		return actionMark{"-", Style.Red, "remove"}
+	case merge.Revert:
+		return actionMark{"!", Style.Yellow, "revert"}
+	case merge.Keep:
+		return actionMark{"=", Style.Cyan, "keep"}
+	}
+	return actionMark{"~", Style.Yellow, "change"}
+}
+
+func objectMark(action apply.Action) actionMark {
+	switch action {
+	case apply.Create:
+		return fieldMark(merge.Add)
+	case apply.Update:
+		return fieldMark(merge.Change)
+	case apply.Delete:
+		return fieldMark(merge.Remove)
+	case apply.Recreate:
+		return actionMark{"±", Style.Red, "remove"}
+	}
+	return fieldMark(merge.Keep)
+}

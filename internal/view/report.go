@@ -1,0 +1,275 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/rollout"
+)
+
+// ReportOptions say what a Report holds.
+type ReportOptions struct {
+	// ShowSecrets leaves the values of Secrets as they are.
+	ShowSecrets bool
+	// Only and Skip hold KIND or KIND/NAME. With no Only, every object that Skip does not name is reported.
+	Only, Skip []string
+
+	// publishable leaves out all values but images and counts.
+	publishable bool
+}
+
+// Report is a plan as it may be shown. Every format prints a Report and never the plan itself, so Secrets are
+// masked in one place. It is also the shape of -o json.
+type Report struct {
+	Title     string            `json:"-"`
+	Operation release.Operation `json:"operation,omitempty"`
+	Name      string            `json:"name"`
+	Namespace string            `json:"namespace"`
+	Revision  int               `json:"revision"`
+	// Changed is false if carrying out the reported part of the plan would do nothing.
+	Changed bool           `json:"changed"`
+	Summary planSummary    `json:"summary"`
+	Objects []objectReport `json:"objects"` // unchanged ones are only counted
+	Hooks   []hookReport   `json:"hooks,omitempty"`
+	Reasons []string       `json:"reasons,omitempty"`
+	Notices []string       `json:"notices,omitempty"`
+}
+
+type planSummary struct {
+	Create    int `json:"create"`
+	Update    int `json:"update"`
+	Recreate  int `json:"recreate"`
+	Delete    int `json:"delete"`
+	Keep      int `json:"keep"`
+	Unchanged int `json:"unchanged"`
+	Reverted  int `json:"reverted"`          // fields, not objects
+	Skipped   int `json:"skipped,omitempty"` // changes that Only or Skip hide
+}
+
+type objectReport struct {
+	kube.Ref
+	Action apply.Action `json:"action"`
+	Source string       `json:"source,omitempty"`
+	// Consequence says what happens to the object's pods, or why it is deleted, kept or adopted.
+	Consequence string          `json:"consequence,omitempty"`
+	Rollout     *rollout.Effect `json:"rollout,omitempty"`
+	Notes       []string        `json:"notes,omitempty"`
+	Problem     string          `json:"problem,omitempty"`
+	Fields      []fieldReport   `json:"fields,omitempty"`
+	Manifest    any             `json:"manifest,omitempty"` // of an object that is created
+
+	// versions returns the whole object, masked, as it is and as it will be. Few formats need it.
+	versions func() (before, after any)
+}
+
+type fieldReport struct {
+	Path    string       `json:"path"`
+	Action  merge.Action `json:"action"`
+	Before  any          `json:"before,omitempty"`
+	After   any          `json:"after,omitempty"`
+	Cause   string       `json:"cause"`
+	Manager string       `json:"manager,omitempty"`
+	At      time.Time    `json:"at,omitzero"`
+}
+
+type hookReport struct {
+	Event string `json:"event"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+}
+
+// NewReport prepares a plan for printing.
+func NewReport(plan *release.Plan, opts ReportOptions) *Report {
+	r := &Report{
+		Title:     planTitle(plan),
+		Operation: plan.Operation, Name: plan.Name, Namespace: plan.Namespace, Revision: plan.Revision,
+		Objects: []objectReport{}, Reasons: plan.Reasons, Notices: plan.Notices,
+	}
+	// A filter asks about objects, so a revision that only has other values is then no difference.
+	r.Changed = len(plan.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
+	idle, m := plan.Unchanged(), masker{plan: plan, off: opts.ShowSecrets}
+	for _, c := range plan.Changes {
+		switch {
+		case !opts.selects(c.Ref):
+			if c.Writes() {
+				r.Summary.Skipped++
+			}
+		case c.Problem == "" && (c.Action == apply.Unchanged && len(c.Notes) == 0 || c.Expired && idle):
+			r.Summary.Unchanged++
+		default:
+			r.add(reportObject(c, m, opts.publishable))
+			r.Changed = r.Changed || c.Writes()
+		}
+	}
+	if !idle {
+		r.Hooks = reportHooks(plan)
+	}
+	return r
+}
+
+func (opts ReportOptions) selects(ref kube.Ref) bool {
+	return (len(opts.Only) == 0 || slices.ContainsFunc(opts.Only, ref.Matches)) && !slices.ContainsFunc(opts.Skip, ref.Matches)
+}
+
+func planTitle(plan *release.Plan) string {
+	title := fmt.Sprintf("Plan: %s %s in namespace %s", plan.Operation, plan.Name, plan.Namespace)
+	if plan.Operation == release.Uninstall || plan.Unchanged() {
+		return title
+	}
+	return fmt.Sprintf("%s, revision %d", title, plan.Revision)
+}
+
+func (r *Report) add(o objectReport) {
+	r.Objects = append(r.Objects, o)
+	s := &r.Summary
+	switch o.Action {
+	case apply.Create:
+		s.Create++
+	case apply.Update:
+		s.Update++
+	case apply.Recreate:
+		s.Recreate++
+	case apply.Delete:
+		s.Delete++
+	case apply.Keep:
+		s.Keep++
+	case apply.Unchanged:
+		s.Unchanged++
+	}
+	for _, f := range o.Fields {
+		if f.Action == merge.Revert {
+			s.Reverted++
+		}
+	}
+}
+
+func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
+	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: c.Problem}
+	o.versions = func() (before, after any) { return m.versions(c) }
+	for _, f := range c.Fields {
+		if f.Routine() || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
+			continue
+		}
+		field := fieldReport{Path: f.Path, Action: f.Action, Cause: f.Cause, Manager: f.Manager, At: f.At}
+		if !publishable || isImageOrCount(f) {
+			field.Before, field.After = m.field(f)
+		}
+		o.Fields = append(o.Fields, field)
+	}
+	if c.Action == apply.Create && !publishable {
+		_, o.Manifest = o.versions()
+	}
+	var pods, bookkeeping string
+	if effect, ok := c.Effect(); ok && c.Writes() {
+		o.Rollout, pods = &effect, effectText(effect)
+	}
+	if c.Action == apply.Update && c.Reason == "" && !slices.ContainsFunc(o.Fields, fieldReport.changes) {
+		bookkeeping = "only its last-applied annotation is written"
+	}
+	o.Consequence = joinPresent("; ", c.Reason, bookkeeping, pods)
+	return o
+}
+
+func (f fieldReport) changes() bool { return f.Action != merge.Keep }
+
+func (f fieldReport) shortPath() string { return merge.Field{Path: f.Path}.ShortPath() }
+
+// isImageOrCount picks the fields whose values a deploy's log may show.
+func isImageOrCount(f merge.Field) bool {
+	is := func(test func(any) bool) bool {
+		return !f.Secret && (f.Live == nil || test(f.Live)) && (f.Desired == nil || test(f.Desired))
+	}
+	switch f.Path {
+	case "spec.replicas", "spec.minReplicas", "spec.maxReplicas", "spec.parallelism", "spec.completions":
+		return is(func(v any) bool { _, isNumber := v.(int64); return isNumber })
+	}
+	inContainer := strings.Contains(strings.ToLower(f.Path), "containers[") && strings.HasSuffix(f.Path, "].image")
+	return (inContainer || f.Path == "spec.image") && is(func(v any) bool { _, isText := v.(string); return isText })
+}
+
+// effectText says what a change does to a workload's pods, or "" if nothing.
+func effectText(e rollout.Effect) string {
+	var parts []string
+	if e.Replaced > 0 {
+		parts = append(parts, "replaces "+plural(e.Replaced, "pod"))
+	}
+	if e.Added > 0 {
+		parts = append(parts, "starts "+plural(e.Added, "pod"))
+	}
+	if e.Removed > 0 {
+		parts = append(parts, "stops "+plural(e.Removed, "pod"))
+	}
+	text, b := strings.Join(parts, ", "), e.Budget
+	switch {
+	case !e.Template:
+		return text
+	case b.Paused:
+		return joinPresent("; ", text, "paused, so no pod is replaced until it is resumed")
+	case b.Strategy == rollout.OnDelete:
+		return joinPresent("; ", text, "OnDelete, so a pod is replaced only when it is deleted")
+	case e.Replaced > 0 && b.Strategy == rollout.Recreate:
+		return text + ": all stop before a new one starts (Recreate)"
+	case e.Replaced > 0:
+		text += fmt.Sprintf(": at most %d, at least %d available", b.Ceiling, b.Floor)
+	}
+	if b.Partition > 0 {
+		return joinPresent("; ", text, fmt.Sprintf("partition %d holds the rest", b.Partition))
+	}
+	return text
+}
+
+// reportHooks names the event of each hook. One that is both a pre- and a post- hook is in the plan twice.
+func reportHooks(plan *release.Plan) []hookReport {
+	name := string(plan.Operation)
+	if plan.Operation == release.Uninstall {
+		name = "delete"
+	}
+	var hooks []hookReport
+	for _, h := range plan.Hooks {
+		hook := hookReport{Event: "pre-" + name, Kind: h.Kind, Name: h.Name}
+		if !slices.Contains(h.Events, hook.Event) || slices.Contains(hooks, hook) {
+			hook.Event = "post-" + name
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks
+}
+
+// summary counts the plan in one line.
+func (r *Report) summary() string {
+	var parts []string
+	count := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, text))
+		}
+	}
+	s := r.Summary
+	count(s.Create, "to create")
+	count(s.Update, "to update")
+	count(s.Recreate, "to recreate")
+	count(s.Delete, "to delete")
+	count(s.Keep, "kept")
+	count(s.Unchanged, "unchanged")
+	if s.Reverted > 0 {
+		parts = append(parts, plural(s.Reverted, "outside edit")+" reverted")
+	}
+	if s.Skipped > 0 {
+		parts = append(parts, plural(s.Skipped, "change")+" not shown")
+	}
+	text := strings.Join(parts, ", ")
+	if !r.Changed {
+		return joinPresent(": ", "No changes", text)
+	}
+	return joinPresent("; ", text, strings.Join(r.Reasons, ", "))
+}
+
+// joinPresent joins the parts that are not empty.
+func joinPresent(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}

@@ -1,0 +1,124 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// section is one entry of a plan for people: an object, or many to which the same thing happens.
+type section struct {
+	objectReport
+	refs []kube.Ref
+}
+
+// manyAlike is how many objects it takes before one entry for all reads better than one each.
+const manyAlike = 4
+
+// sections keeps a large plan short. A label or an annotation that changes alike on many objects is said once,
+// and so are many objects of one kind that have nothing to tell them apart. Deletions each keep their line.
+func (r *Report) sections() []section {
+	shared, rest := factorMetadata(r.Objects)
+	keys, alike := make([]string, len(rest)), map[string][]kube.Ref{}
+	for i, o := range rest {
+		// New objects show their text only while there are few of them.
+		if r.Summary.Create > fewCreated {
+			rest[i].Manifest = nil
+		}
+		keys[i] = signature(o.Group, o.Kind, o.Action, o.Consequence, o.Notes, o.Problem, o.Fields, rest[i].Manifest)
+		alike[keys[i]] = append(alike[keys[i]], o.Ref)
+	}
+	var sections []section
+	for i, o := range rest {
+		switch refs := alike[keys[i]]; {
+		case len(refs) < manyAlike || o.Action == apply.Delete || o.Action == apply.Recreate || o.Action == apply.Keep:
+			sections = append(sections, section{o, []kube.Ref{o.Ref}})
+		case refs[0] == o.Ref:
+			sections = append(sections, section{o, refs})
+		}
+	}
+	return append(sections, shared...)
+}
+
+const fewCreated = 10
+
+// factorMetadata takes out the changes of metadata that many objects share, and the objects that have no other.
+func factorMetadata(objects []objectReport) (shared []section, rest []objectReport) {
+	key := func(f fieldReport) string {
+		if !f.changes() || !strings.HasPrefix(f.Path, "metadata.") {
+			return ""
+		}
+		return signature(f)
+	}
+	holders := map[string][]kube.Ref{}
+	for _, o := range objects {
+		for _, f := range o.Fields {
+			if k := key(f); k != "" {
+				holders[k] = append(holders[k], o.Ref)
+			}
+		}
+	}
+	for _, o := range objects {
+		var own []fieldReport
+		for _, f := range o.Fields {
+			refs := holders[key(f)]
+			if len(refs) < manyAlike {
+				own = append(own, f)
+			} else if refs[0] == o.Ref {
+				at := slices.IndexFunc(shared, func(s section) bool { return slices.Equal(s.refs, refs) })
+				if at < 0 {
+					at, shared = len(shared), append(shared, section{objectReport{Action: apply.Update}, refs})
+				}
+				shared[at].Fields = append(shared[at].Fields, f)
+			}
+		}
+		said := len(own) < len(o.Fields) && !slices.ContainsFunc(own, fieldReport.changes)
+		if o.Fields = own; !said || o.Action != apply.Update || o.Consequence+o.Problem != "" || len(o.Notes) > 0 {
+			rest = append(rest, o)
+		}
+	}
+	return shared, rest
+}
+
+// signature is equal for values that print alike.
+func signature(values ...any) string {
+	data, _ := json.Marshal(values) // they came from JSON
+	return string(data)
+}
+
+// heading names a section's objects. Among many, members says which they are.
+func (s section) heading() (name, members string) {
+	if len(s.refs) == 1 {
+		return s.refs[0].String(), ""
+	}
+	var names []string
+	perKind := map[string]int{}
+	for _, ref := range s.refs {
+		names = append(names, ref.Name)
+		perKind[ref.Kind]++
+	}
+	if len(perKind) == 1 {
+		return countKind(len(s.refs), s.refs[0].Kind), strings.Join(names, ", ")
+	}
+	kinds := slices.SortedFunc(maps.Keys(perKind), func(a, b string) int { return cmp.Or(perKind[b]-perKind[a], cmp.Compare(a, b)) })
+	for i, kind := range kinds {
+		kinds[i] = countKind(perKind[kind], kind)
+	}
+	return plural(len(s.refs), "object"), strings.Join(kinds, ", ")
+}
+
+func countKind(n int, kind string) string {
+	switch {
+	case n > 1 && strings.HasSuffix(kind, "s"):
+		return fmt.Sprintf("%d %ses", n, kind)
+	case n > 1 && strings.HasSuffix(kind, "y") && !strings.HasSuffix(kind, "ay"):
+		return fmt.Sprintf("%d %sies", n, strings.TrimSuffix(kind, "y"))
+	}
+	return plural(n, kind)
+}

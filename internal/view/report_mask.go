@@ -1,0 +1,133 @@
+package view
+
+import (
+	"maps"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// masker hides a plan's Secret values: in the Secrets themselves, and wherever else a chart has put them.
+type masker struct {
+	plan *release.Plan
+	off  bool
+}
+
+// field returns a field's value as it is and as it will be.
+func (m masker) field(f merge.Field) (before, after any) {
+	shown := f
+	if !m.off {
+		shown = f.Masked()
+	}
+	if f.Action == merge.Keep || f.Action == merge.Remove {
+		return m.redact(shown.Live), nil
+	}
+	return m.pair(shown.Live, shown.Desired, f.Live, f.Desired)
+}
+
+// versions returns a whole object as it is and as it will be; nil is absent.
+func (m masker) versions(c *apply.Change) (before, after any) {
+	before, after = content(c.Live), content(c.Predicted)
+	switch c.Action {
+	case apply.Create:
+		before, after = nil, content(c.Desired)
+	case apply.Delete:
+		after = nil
+	case apply.Keep, apply.Unchanged:
+		after = before
+	}
+	return m.pair(m.secret(before), m.secret(after), before, after)
+}
+
+func (m masker) secret(value any) any {
+	if obj, ok := value.(map[string]any); ok && !m.off {
+		return merge.MaskSecret(obj)
+	}
+	return value
+}
+
+// pair redacts two versions of a value. Where that makes the same of what differs in the originals, the two
+// are told apart as kubectl diff does it, so that masking never hides that there is a change.
+func (m masker) pair(before, after, realBefore, realAfter any) (any, any) {
+	return tellApart(m.redact(before), m.redact(after), realBefore, realAfter)
+}
+
+func tellApart(before, after, realBefore, realAfter any) (any, any) {
+	switch b := before.(type) {
+	case string:
+		if after == b && !reflect.DeepEqual(realBefore, realAfter) {
+			return b + " (before)", b + " (after)"
+		}
+	case map[string]any:
+		a, _ := after.(map[string]any)
+		realB, _ := realBefore.(map[string]any)
+		realA, _ := realAfter.(map[string]any)
+		for key := range b {
+			if _, both := a[key]; both {
+				b[key], a[key] = tellApart(b[key], a[key], realB[key], realA[key])
+			}
+		}
+	case []any:
+		a, _ := after.([]any)
+		realB, _ := realBefore.([]any)
+		realA, _ := realAfter.([]any)
+		for i := range min(len(b), len(a), len(realB), len(realA)) {
+			b[i], a[i] = tellApart(b[i], a[i], realB[i], realA[i])
+		}
+	}
+	return before, after
+}
+
+// redact returns a copy of value with no Secret's value in any of its strings.
+func (m masker) redact(value any) any {
+	switch value := value.(type) {
+	case string:
+		if !m.off {
+			return m.plan.Redact(value)
+		}
+	case map[string]any:
+		masked := make(map[string]any, len(value))
+		for key, each := range value {
+			masked[key] = m.redact(each)
+		}
+		return masked
+	case []any:
+		masked := make([]any, len(value))
+		for i, each := range value {
+			masked[i] = m.redact(each)
+		}
+		return masked
+	}
+	return value
+}
+
+// content is an object without its status and what the server and apply itself keep in its metadata.
+func content(obj *kube.Object) any {
+	if obj == nil {
+		return nil
+	}
+	fields := without(obj.Object, "status")
+	metadata := without(fields["metadata"], "managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
+	annotations := without(metadata["annotations"], corev1.LastAppliedConfigAnnotation)
+	if delete(metadata, "annotations"); len(annotations) > 0 {
+		metadata["annotations"] = annotations
+	}
+	fields["metadata"] = metadata
+	return fields
+}
+
+// without copies a map, less some keys. Anything else counts as an empty map.
+func without(value any, keys ...string) map[string]any {
+	fields, _ := value.(map[string]any)
+	rest := make(map[string]any, len(fields))
+	maps.Copy(rest, fields)
+	for _, key := range keys {
+		delete(rest, key)
+	}
+	return rest
+}
