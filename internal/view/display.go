@@ -18,6 +18,8 @@ type DisplayOptions struct {
 	Size func() Size
 	// JSON prints each event as one line of JSON, and nothing else.
 	JSON bool
+	// Simulated takes the time from the events, and not from the clock.
+	Simulated bool
 }
 
 // Display shows the progress of a deploy or a rollout. What is over is printed for good; on a terminal, what

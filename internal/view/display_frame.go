@@ -45,6 +45,13 @@ func progressBar(s Style, done, total int) string {
 
 func clock(since time.Time) string { return time.Since(since).Truncate(time.Second).String() }
 
+func (d *Display) waited(w displayWait) string {
+	if d.opts.Simulated {
+		return w.Elapsed.Truncate(time.Second).String()
+	}
+	return clock(w.since)
+}
+
 // waitLines draws what is being waited for in the room given: in full if that fits, and otherwise a row each.
 func (d *Display) waitLines(room Size) []string {
 	s, columns := d.opts.Style, min(rolloutColumns, room.Columns-1)
@@ -62,9 +69,9 @@ func (d *Display) waitLines(room Size) []string {
 	var lines []string
 	for _, w := range d.waits {
 		if w.IsWorkload() {
-			lines = append(lines, drawRollout(s, w.Progress, clock(w.since), columns)...)
+			lines = append(lines, drawRollout(s, w.Progress, d.waited(w), columns)...)
 		} else {
-			lines = append(lines, withCorner(s.Bold(Line(w.Ref.String()))+columnGap+rolloutSentence(w.Progress), s.Dim(clock(w.since)), columns))
+			lines = append(lines, withCorner(s.Bold(Line(w.Ref.String()))+columnGap+rolloutSentence(w.Progress), s.Dim(d.waited(w)), columns))
 		}
 	}
 	if len(lines) > room.Rows && len(d.waits) > 1 {
@@ -95,7 +102,7 @@ func (d *Display) waitRows(columns, rows int) []string {
 	for _, w := range waits {
 		table = append(table, rolloutRow(s, w.Progress, columns/3))
 	}
-	lines := []string{withCorner(title, s.Dim(clock(d.waits[0].since)), columns)}
+	lines := []string{withCorner(title, s.Dim(d.waited(d.waits[0])), columns)}
 	for _, line := range Columns(table) {
 		lines = append(lines, Clip("  "+line, columns))
 	}
