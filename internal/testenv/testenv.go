@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -89,39 +88,43 @@ func SharedCharts(t testing.TB) string {
 	return dir
 }
 
-// Binary returns the path of the plugin, which is built once for each run.
+// Binary returns the path of the plugin.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := build()
+	return Program(t, "cmd/kubectl-release")
+}
+
+// programs holds, by folder, a function that builds the program once.
+var programs sync.Map
+
+// Program returns the path of the checkout's command in the folder dir, which is built once for each run.
+func Program(t testing.TB, dir string) string {
+	t.Helper()
+	once, _ := programs.LoadOrStore(dir, sync.OnceValues(func() (string, error) {
+		if err := touchSources(); err != nil {
+			return "", err
+		}
+		return tools.Build(context.Background(), dir)
+	}))
+	path, err := once.(func() (string, error))()
 	check(t, err)
 	return path
 }
 
-var build = sync.OnceValues(func() (string, error) {
+// touchSources looks at every source file, because go test keeps a result until a file that the test looked at
+// changes, and it cannot see what go build reads.
+func touchSources() error {
 	root, err := tools.Root()
 	if err != nil {
-		return "", err
+		return err
 	}
-	// go test keeps a result until a file that the test looked at changes, and it cannot see what go build reads.
-	for _, source := range []string{"go.mod", "cmd", "internal", "pkg"} {
+	for _, source := range []string{"go.mod", "cmd", "examples", "internal", "pkg"} {
 		if err := filepath.Walk(filepath.Join(root, source), func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
-			return "", err
+			return err
 		}
 	}
-	// In a fixed place, an up-to-date binary is not linked again.
-	path := filepath.Join(root, ".cache", "test", "kubectl-release")
-	unlock, err := tools.Lock(path + ".lock")
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/kubectl-release")
-	cmd.Dir = root
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the plugin: %w\n%s", err, out)
-	}
-	return path, nil
-})
+	return nil
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 )
 
@@ -70,10 +69,11 @@ func Path(ctx context.Context, name string) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("no tool is named %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(programs)), ", "))
 	}
-	cache, err := CacheDir()
+	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
+	cache = filepath.Join(cache, "kubectl-release-tools")
 	way, err := chosenWay()
 	if err != nil {
 		return "", err
@@ -161,58 +161,4 @@ func Lock(path string) (unlock func(), err error) {
 		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
 	}
 	return func() { _ = file.Close() }, nil
-}
-
-// CacheDir returns the folder that holds the installed programs.
-func CacheDir() (string, error) { return cacheDir() }
-
-var cacheDir = sync.OnceValues(func() (string, error) {
-	dir, err := os.UserCacheDir()
-	return filepath.Join(dir, "kubectl-release-tools"), err
-})
-
-// Root returns the checkout that holds the working directory.
-func Root() (string, error) { return root() }
-
-var root = sync.OnceValues(func() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "tools", "kubernetes", "go.mod")); err == nil {
-			return dir, nil
-		}
-	}
-	return "", errors.New("the working directory is not inside a checkout of kubectl-release")
-})
-
-// ChartsVariable names the folder of public charts, if that is not ../shared/charts.
-const ChartsVariable = "KUBECTL_RELEASE_CHARTS"
-
-// Charts returns the folder of public charts that tests and benchmarks read. It is no part of the project.
-func Charts() (string, error) {
-	root, err := Root()
-	if err != nil {
-		return "", err
-	}
-	dir := cmp.Or(os.Getenv(ChartsVariable), filepath.Join(root, "..", "shared", "charts"))
-	if _, err := os.Stat(dir); err != nil {
-		return "", fmt.Errorf("there are no public charts in %s; %s names another folder", dir, ChartsVariable)
-	}
-	return filepath.Abs(dir)
-}
-
-// Environ returns this process's environment without what could lead kubectl, Helm or the plugin to the user's
-// own clusters, repositories or credentials. They keep their files under home.
-func Environ(home, kubeconfig string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"HELM_", "KUBE", "XDG_", "DOCKER_", "NO_COLOR="}, func(prefix string) bool {
-			return strings.HasPrefix(variable, prefix)
-		})
-	})
-	return append(env, "HOME="+home, "KUBECONFIG="+kubeconfig,
-		"HELM_CONFIG_HOME="+filepath.Join(home, "helm", "config"),
-		"HELM_CACHE_HOME="+filepath.Join(home, "helm", "cache"),
-		"HELM_DATA_HOME="+filepath.Join(home, "helm", "data"))
 }

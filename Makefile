@@ -1,0 +1,39 @@
+# Each target fetches or builds the programs that it needs. CONTRIBUTING.md says where they come from.
+
+TOOL := go run ./internal/sandbox/cmd/tool
+SANDBOX_PROGRAMS := etcd kube-apiserver kube-controller-manager kubectl
+# Most tests wait for a cluster, so more of them run at once than there are cores.
+GO_TEST := go test -count=1 -parallel 8
+
+.PHONY: build install sandbox demo test test-all test-programs lint bench dist docs
+
+build:
+	go build -o bin/kubectl-release ./cmd/kubectl-release
+
+install:
+	go install ./cmd/kubectl-release
+
+sandbox: build
+	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox
+	@exec bin/sandbox
+
+demo: build
+	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox
+	@exec bin/sandbox examples/demo.sh
+
+test: test-programs
+	$(GO_TEST) -timeout 60m $(TEST_FLAGS) ./...
+
+test-all: test-programs
+	KUBECTL_RELEASE_LONG=1 $(GO_TEST) -timeout 180m $(TEST_FLAGS) ./...
+
+# Tests would install these themselves, but silently, and against their time limit.
+test-programs:
+	@$(TOOL) $(SANDBOX_PROGRAMS) helm helm3 >/dev/null
+
+lint:
+	lint=$$($(TOOL) golangci-lint) && "$$lint" run ./...
+	go vet ./...
+
+bench: build
+	@go run ./internal/bench $(BENCH_FLAGS)
