@@ -90,9 +90,9 @@ func (d *Display) waitRows(columns, rows int) []string {
 	waits := append(troubled, slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem != "" })...)
 
 	title := s.Bold(fmt.Sprintf("Waiting for %d of %d", len(waits), len(waits)+d.finished))
-	footer := []string{"  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling"}
+	footer := []string{s.Dim(Clip("  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling", columns))}
 	// The first in line is explained below the rows, which have no room for a sentence.
-	footer = append(footer, Clip("  "+Line(waits[0].Ref.String())+": "+rolloutSentence(waits[0].Progress), columns))
+	footer = append(footer, Clip("  "+clipName(Line(waits[0].Ref.String()), columns/3)+": "+rolloutSentence(waits[0].Progress), columns))
 	if room := max(1, rows-1-len(footer)); len(waits) > room {
 		shown := max(1, room-1)
 		footer = slices.Insert(footer, 0, fmt.Sprintf("  and %d more", len(waits)-shown))
@@ -100,7 +100,7 @@ func (d *Display) waitRows(columns, rows int) []string {
 	}
 	var table [][]string
 	for _, w := range waits {
-		table = append(table, rolloutRow(s, w.Progress, columns/3))
+		table = append(table, rolloutRow(s, w.Progress, columns))
 	}
 	lines := []string{withCorner(title, s.Dim(d.waited(d.waits[0])), columns)}
 	for _, line := range Columns(table) {

@@ -33,7 +33,7 @@ func (d *Display) Release(e release.Event) {
 	case release.EventRollout:
 		d.rollout(*e.Rollout)
 	case release.EventWaiting:
-		d.print(s.Yellow("… ") + Text(e.Message))
+		d.print(s.Yellow("… ") + Text(capitalize(e.Message)))
 	case release.EventNotice:
 		d.print(noticeLines(s, e.Message)...)
 	case release.EventFailure:
@@ -45,7 +45,7 @@ func (d *Display) Release(e release.Event) {
 		}
 	case release.EventUndo:
 		d.settle()
-		d.print("", s.Yellow("↩ ")+s.Bold(Text(e.Message)))
+		d.print("", s.Yellow("↩ ")+s.Bold(Text(capitalize(e.Message))))
 	}
 }
 

@@ -138,21 +138,27 @@ func rolloutTitle(s Style, p rollout.Progress) string {
 }
 
 // rolloutRow is the drawing on one line, for when there are too many for the screen.
-func rolloutRow(s Style, p rollout.Progress, nameColumns int) []string {
-	const barColumns = 16
-	name := Clip(Line(p.Ref.String()), nameColumns)
+func rolloutRow(s Style, p rollout.Progress, columns int) []string {
+	barColumns := columns / 6
+	name := clipName(Line(p.Ref.String()), max(16, columns-barColumns-35))
 	if !p.IsWorkload() {
 		return []string{name, rolloutSentence(p)}
 	}
-	counts := fmt.Sprintf("%d/%d new", p.Pods.New, p.Budget.Replicas)
-	limits := fmt.Sprintf("pods %d≤%d up %d≥%d", p.Pods.Total(), p.Budget.Ceiling, p.Pods.Available(), p.Budget.Floor)
-	if p.Pods.Total() > p.Budget.Ceiling || p.Pods.Available() < p.Budget.Floor {
-		limits = fmt.Sprintf("pods %d up %d", p.Pods.Total(), p.Pods.Available())
-	}
+	available := fmt.Sprintf("%d up, floor %d", p.Pods.Available(), p.Budget.Floor)
 	if p.Problem != "" {
-		limits = s.Yellow(Line(p.Problem))
+		available = s.Yellow("! " + Line(p.Problem))
 	}
-	return []string{name, newPodBar(s, p, barColumns).pods(p), counts, limits}
+	return []string{name, newPodBar(s, p, barColumns).pods(p), fmt.Sprintf("%d/%d new", p.Pods.New, p.Budget.Replicas), available}
+}
+
+// clipName shortens a name in the middle: the names in a release mostly differ at their ends.
+func clipName(name string, columns int) string {
+	runes := []rune(name)
+	if len(runes) <= columns {
+		return name
+	}
+	head := columns / 3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(columns-head-1):])
 }
 
 // rolloutLimits introduces a workload in a log.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -56,10 +57,10 @@ type diffLine struct {
 // lineDiff compares two values line by line, with some unchanged lines around each change.
 func lineDiff(before, after any, context int) []diffLine {
 	old, next := blockText(before), blockText(after)
-	if old == next { // such as 1 and "1"
+	if reflect.TypeOf(before) != reflect.TypeOf(after) && endLine(old) == endLine(next) { // such as 1 and "1"
 		old, next = yamlText(before), yamlText(after)
 	}
-	if strings.TrimSuffix(old, "\n") == strings.TrimSuffix(next, "\n") {
+	if old != next && endLine(old) == endLine(next) {
 		return []diffLine{{'@', "only the newline at the end differs"}}
 	}
 	old, next = endLine(old), endLine(next)
