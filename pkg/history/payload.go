@@ -20,7 +20,7 @@ import (
 const (
 	headMark = "kubectl-release head" // the gzip comment that says so
 	// maxRecordSize bounds the JSON of a record, which a few hundred kilobytes of gzip could make gigabytes long.
-	maxRecordSize = 256 << 20
+	maxRecordSize = 128 << 20
 )
 
 // jsonOptions makes the JSON library as lenient and as orderly as the one that Helm uses.
