@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,6 +44,34 @@ func Charts() (string, error) {
 		return "", fmt.Errorf("there are no public charts in %s; %s names another folder", dir, ChartsVariable)
 	}
 	return filepath.Abs(dir)
+}
+
+// PublicChart is one of the charts under Charts.
+type PublicChart struct {
+	Name   string
+	Path   string   // an archive or a folder
+	Values []string // the files that its maintainers test it with
+}
+
+// PublicCharts lists the charts under Charts: NAME/chart.tgz or NAME/chart, with NAME/values/*.yaml.
+func PublicCharts() ([]PublicChart, error) {
+	dir, err := Charts()
+	if err != nil {
+		return nil, err
+	}
+	glob := func(pattern string) []string {
+		paths, _ := fs.Glob(os.DirFS(dir), pattern) // only a malformed pattern is an error
+		for i := range paths {
+			paths[i] = filepath.Join(dir, paths[i])
+		}
+		return paths
+	}
+	var charts []PublicChart
+	for _, path := range glob("*/chart*") {
+		name := filepath.Base(filepath.Dir(path))
+		charts = append(charts, PublicChart{Name: name, Path: path, Values: glob(name + "/values/*.yaml")})
+	}
+	return charts, nil
 }
 
 // Environ returns this process's environment without what could lead kubectl, Helm or the plugin to the user's

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"example.com/kubectl-release/internal/sandbox/tools"
+)
+
+// template renders every public chart.
+func (b *bench) template(ctx context.Context) error {
+	charts, err := tools.PublicCharts()
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	var ratios []ratio
+	for _, public := range charts {
+		c, rendered := b.renderable(ctx, public)
+		if rendered == nil {
+			log.Printf("Helm renders %s with none of its values; it is left out", public.Name)
+			continue
+		}
+		all, err := b.inTurns(b.withPeers(b.helm), offline, func(p program, _ route) ([]sample, error) {
+			s, err := b.render(ctx, p, c)
+			if got, want := countObjects(s.stdout), countObjects(rendered); err == nil && got != want {
+				err = fmt.Errorf("%s renders %d objects of %s, and Helm %d", p.name, got, c.name, want)
+			}
+			return []sample{s}, err
+		})
+		if err != nil {
+			return err
+		}
+		ours, helm := all[b.ours.name]["template"], all[b.helm.name]["template"]
+		speedUp := b.speedUp("template of "+c.name, ours, helm)
+		if holdsRSAKey(rendered) {
+			c.name += " (generates RSA keys)"
+		} else {
+			ratios = append(ratios, ratio{c.name, speedUp.value})
+		}
+		rows = append(rows, []string{c.name, seconds(ours), seconds(helm), speedUp.String(), sideBySide(megabytes, ours, helm)})
+	}
+	printTable("`template`", []string{"Chart", "Plugin", "Helm", "Ratio", "MB (plugin / Helm)"}, rows)
+	b.ratioTarget("`template`, charts that generate RSA keys aside", ratios, 3, 2)
+	return nil
+}
+
+// renderable returns the chart with its defaults or, if Helm refuses those, the first values file that it takes.
+func (b *bench) renderable(ctx context.Context, public tools.PublicChart) (c chart, rendered []byte) {
+	c = chart{name: public.Name, path: public.Path}
+	for _, file := range append([]string{""}, public.Values...) {
+		if file != "" {
+			c.name, c.values = public.Name+" with "+filepath.Base(file), []string{"--values", file}
+		}
+		if s, err := b.render(ctx, b.helm, c); err == nil {
+			return c, s.stdout
+		}
+	}
+	return c, nil
+}
+
+// render times template in an empty home, so that nothing can be cached between runs.
+func (b *bench) render(ctx context.Context, p program, c chart) (sample, error) {
+	p.home = filepath.Join(b.dir, "empty")
+	defer func() { _ = os.RemoveAll(p.home) }()
+	return b.time(ctx, p, offline, job{work: "template", args: c.args("template", false)})
+}
+
+func countObjects(rendered []byte) int { return bytes.Count(rendered, []byte("---\n# Source: ")) }
+
+// holdsRSAKey marks the charts whose time goes into a search for primes, which takes as long as luck has it.
+func holdsRSAKey(rendered []byte) bool {
+	const plain, inBase64 = "-----BEGIN RSA PRIVATE KEY", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBL"
+	return bytes.Contains(rendered, []byte(plain)) || bytes.Contains(rendered, []byte(inBase64))
+}
