@@ -117,6 +117,17 @@ func (d *Discovery) Preferred(kind schema.GroupKind) (Resource, bool) {
 // Down reports whether a group is registered but its server does not answer, so that a missing kind proves nothing.
 func (d *Discovery) Down(group string) bool { return d.down[group] }
 
+// WithStatus returns the kinds that have a status subresource, which is there for a controller to write.
+func (d *Discovery) WithStatus() map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	d.each(func(res Resource, r apidiscovery.APIResourceDiscovery) {
+		if slices.ContainsFunc(r.Subresources, func(sub apidiscovery.APISubresourceDiscovery) bool { return sub.Subresource == "status" }) {
+			kinds[res.GVK().GroupKind()] = true
+		}
+	})
+	return kinds
+}
+
 // Find resolves a kind as users type it: Deployment, deployments, deploy or deployments.apps.
 func (d *Discovery) Find(typed string) (Resource, bool) {
 	name, group, qualified := strings.Cut(strings.ToLower(typed), ".")

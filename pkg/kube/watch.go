@@ -29,6 +29,18 @@ var ErrStop = errors.New("stop following")
 // meantime is reported as deleted.
 func (c *Client) Follow(ctx context.Context, res Resource, namespace string, opts ListOptions, handle func(Update) error) error {
 	f := follower{client: c, res: res, namespace: namespace, opts: opts, handle: handle}
+	return f.run(ctx)
+}
+
+// FollowObject is Follow for one object, from the version of it that the caller holds. That takes no list and
+// misses nothing, not even the last state of an object that has been deleted since. There is no first update.
+func (c *Client) FollowObject(ctx context.Context, res Resource, obj *Object, handle func(Update) error) error {
+	f := follower{client: c, res: res, namespace: obj.GetNamespace(), opts: Named(obj.GetName()), handle: handle,
+		version: obj.GetResourceVersion(), known: map[types.UID]*Object{obj.GetUID(): obj}}
+	return f.run(ctx)
+}
+
+func (f *follower) run(ctx context.Context) error {
 	for {
 		step := f.watch
 		if f.version == "" {

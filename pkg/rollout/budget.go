@@ -1,5 +1,14 @@
 package rollout
 
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
 // Strategy is how a controller replaces pods.
 type Strategy string
 
@@ -39,4 +48,83 @@ type Effect struct {
 	Removed  int    `json:"removed"`
 	// Starts is true if the change may start pods or changes their template, and so is worth waiting for.
 	Starts bool `json:"starts"`
+}
+
+// Replaces says what changing a workload from before (nil: it is created) to after does to its pods.
+func Replaces(before, after *kube.Object) (effect Effect, isWorkload bool) {
+	if after == nil || !IsWorkload(kube.RefOf(after)) {
+		return Effect{}, false
+	}
+	next := parseWorkload(after)
+	if before == nil {
+		b := next.budget()
+		return Effect{Budget: b, Added: b.Replicas, Starts: b.Replicas > 0 || next.kind == daemonSet}, true
+	}
+	last := parseWorkload(before)
+	next.status = last.status // a DaemonSet's size is in it
+	was, b := last.budget(), next.budget()
+	effect = Effect{
+		Budget:   b,
+		Template: !sameTemplate(templateOf(before), templateOf(after)),
+		Added:    max(b.Replicas-was.Replicas, 0),
+		Removed:  max(was.Replicas-b.Replicas, 0),
+	}
+	kept := min(was.Replicas, b.Replicas)
+	if effect.Template {
+		effect.Replaced = b.reach(kept)
+	} else if b.reach(kept) > was.reach(kept) { // resuming, or lowering a partition, lets a held rollout go on
+		effect.Replaced = max(b.reach(kept)-last.updated(), 0)
+	}
+	effect.Starts = effect.Template || effect.Added > 0 || effect.Replaced > 0
+	return effect, true
+}
+
+// reach is how many of so many pods the controller replaces by itself.
+func (b Budget) reach(pods int) int {
+	if b.Paused || b.Strategy == OnDelete {
+		return 0
+	}
+	return max(pods-b.Partition, 0)
+}
+
+// budget resolves the limits with the rounding and the defaults of the workload's own controller.
+func (w *workload) budget() Budget {
+	strategy := w.spec.UpdateStrategy
+	if w.kind == deployment {
+		strategy = w.spec.Strategy
+	}
+	b := Budget{
+		Strategy: cmp.Or(strategy.Type, RollingUpdate), Replicas: w.replicas(),
+		Paused: w.spec.Paused, MinReadySeconds: w.spec.MinReadySeconds,
+	}
+	b.Ceiling = b.Replicas
+	if b.Strategy != RollingUpdate {
+		return b
+	}
+	limits := strategy.RollingUpdate
+	switch w.kind {
+	case deployment:
+		quarter := new(intstr.FromString("25%"))
+		surge, unavailable := cmp.Or(limits.MaxSurge, quarter), cmp.Or(limits.MaxUnavailable, quarter)
+		up, down, _ := deploymentutil.ResolveFenceposts(surge, unavailable, int32(b.Replicas)) // the server refuses a malformed limit
+		b.MaxSurge, b.MaxUnavailable = Limit{surge.String(), int(up)}, Limit{unavailable.String(), int(down)}
+	case daemonSet:
+		b.MaxSurge, b.MaxUnavailable = resolve(limits.MaxSurge, 0, b.Replicas, true), resolve(limits.MaxUnavailable, 1, b.Replicas, true)
+		if b.MaxSurge.Pods == 0 {
+			b.MaxUnavailable.Pods = max(b.MaxUnavailable.Pods, 1)
+		}
+	case statefulSet:
+		b.MaxUnavailable = resolve(limits.MaxUnavailable, 1, b.Replicas, false)
+		b.MaxUnavailable.Pods = max(b.MaxUnavailable.Pods, 1)
+		b.Partition = limits.Partition
+	}
+	b.MaxUnavailable.Pods = min(b.MaxUnavailable.Pods, b.Replicas)
+	b.Ceiling, b.Floor = b.Replicas+b.MaxSurge.Pods, b.Replicas-b.MaxUnavailable.Pods
+	return b
+}
+
+func resolve(written *intstr.IntOrString, fallback int32, of int, roundUp bool) Limit {
+	written = cmp.Or(written, new(intstr.FromInt32(fallback)))
+	pods, _ := intstr.GetScaledValueFromIntOrPercent(written, of, roundUp) // the server refuses a malformed limit
+	return Limit{written.String(), pods}
 }

@@ -16,7 +16,7 @@ type Target struct {
 	// Desired is the object as the chart renders it. Someone else's rollout that changes these fields of the pod
 	// template supersedes ours. With nil, any rollout is followed.
 	Desired *kube.Object
-	// Blocking objects are waited for. The others are reported as they are, at no request.
+	// Blocking objects are waited for. The others are reported at the end, if they are not ready then.
 	Blocking bool
 }
 
@@ -43,6 +43,8 @@ type Outcome struct {
 // Result is where one target stood.
 type Result struct {
 	Event
+	// Object is the target as it was last seen; nil if it does not exist.
+	Object *kube.Object `json:"-"`
 	// RanOnClaim is true if the pod template has changed, and a container of the new revision has started in a pod
 	// that can write to a persistent claim.
 	RanOnClaim bool `json:"ranOnClaim,omitempty"`

@@ -1,0 +1,176 @@
+package rollout
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+// census is a workload's pods at one moment.
+type census struct {
+	Pods
+	from, to string
+	// fresh holds the active pods of the new revision, the only ones that are judged; stale holds the other
+	// active ones, and leaving those that terminate. They are empty where pods cannot be read.
+	fresh, stale, leaving []*pod
+	newSet                *workload // a Deployment's
+	// downNodes counts the nodes that are down although a DaemonSet should run there, and blockedNodes those of
+	// them that use up its budget. Their pods are in no other field.
+	downNodes, blockedNodes int
+}
+
+// takeCensus counts a workload's pods from the best source that can be read. newTemplate says that the template
+// has changed since the last one that the controller observed.
+func takeCensus(w *workload, f *family, s *surroundings, newTemplate bool, now time.Time) census {
+	switch {
+	case w.kind == deployment && f.setSight == seen:
+		return countSets(w, f)
+	case w.kind == statefulSet && f.podSight == seen:
+		return countStateful(w, f, newTemplate, now)
+	case w.kind == daemonSet && f.podSight == seen:
+		return countDaemons(w, f, s.downNodes, now)
+	}
+	return countStatus(w, newTemplate)
+}
+
+// countStatus has only the workload's own sums, which do not say whose pods are the unavailable ones. It takes
+// them for new ones.
+func countStatus(w *workload, newTemplate bool) census {
+	var c census
+	updated := min(w.updated(), w.total())
+	if w.observed() || !newTemplate {
+		c.to = cmp.Or(w.revision(), shortHash(w.status.UpdateRevision))
+	} else {
+		updated = 0
+	}
+	c.Old = min(w.total()-updated, w.available())
+	c.OldUnready = w.total() - updated - c.Old
+	c.New = min(w.available()-c.Old, updated)
+	c.Starting = updated - c.New
+	return c
+}
+
+// countSets counts a Deployment's pods as its controller does, by ReplicaSet. These come in one ordered stream,
+// so every sum is one that really held. A pod that its ReplicaSet has been told to drop counts as terminating.
+func countSets(w *workload, f *family) census {
+	c := census{newSet: newSetOf(w, f)}
+	from := 0
+	for _, set := range f.sets.byOwner[w.uid] {
+		active := 0
+		for _, p := range f.pods.byOwner[set.uid] {
+			if c.sort(p, set == c.newSet) {
+				active++
+			}
+		}
+		total := min(max(set.total(), active), set.replicas())
+		available := min(set.available(), total)
+		if set == c.newSet {
+			c.New, c.Starting, c.to = available, total-available, set.revision()
+			continue
+		}
+		c.Old, c.OldUnready, c.Terminating = c.Old+available, c.OldUnready+total-available, c.Terminating+active-min(active, total)
+		if n, _ := strconv.Atoi(set.revision()); total > 0 && n > from {
+			from, c.from = n, set.revision()
+		}
+	}
+	return c
+}
+
+func newSetOf(w *workload, f *family) *workload {
+	var found *workload
+	for _, set := range f.sets.byOwner[w.uid] {
+		if w.observed() && !w.spec.Paused && set.revision() == w.revision() {
+			return set
+		}
+		if sameTemplate(templateOf(set.object), templateOf(w.object)) && (found == nil || set.replicas() > found.replicas()) {
+			found = set
+		}
+	}
+	return found
+}
+
+func countStateful(w *workload, f *family, newTemplate bool, now time.Time) census {
+	var c census
+	revision := w.status.UpdateRevision
+	if !w.observed() && newTemplate {
+		revision = ""
+	}
+	c.to = shortHash(revision)
+	for _, p := range f.pods.byOwner[w.uid] {
+		// Until its first status, the only pods that a StatefulSet has are those that it has just made.
+		c.add(p, p.revision == revision || w.status.UpdateRevision == "", w, now)
+	}
+	return c
+}
+
+// countDaemons finds the new revision's hash on a pod that was made from it, which spares reading the history.
+func countDaemons(w *workload, f *family, down map[string]bool, now time.Time) census {
+	var c census
+	pods, generation := f.pods.byOwner[w.uid], annotation(w.object, appsv1.DeprecatedTemplateGeneration)
+	for _, p := range pods {
+		if label(p.object, "pod-template-generation") == generation {
+			c.to = p.revision
+			break
+		}
+	}
+	allUpdated := c.to == "" && w.observed() && w.updated() >= w.replicas() // as after a return to a revision that all still run
+	blocked := map[string]bool{}
+	for _, p := range pods {
+		if len(down) > 0 && down[p.daemonNode()] {
+			blocked[p.daemonNode()] = blocked[p.daemonNode()] || !p.active() || !p.ready
+			continue
+		}
+		c.add(p, allUpdated || p.revision == c.to, w, now)
+	}
+	for _, uses := range blocked {
+		if uses {
+			c.blockedNodes++
+		}
+	}
+	// The controller itself leaves out the nodes whose taints say that they are down, and calls their pods misscheduled.
+	c.downNodes = max(len(blocked)-w.status.NumberMisscheduled, 0)
+	c.blockedNodes = max(c.blockedNodes-w.status.NumberMisscheduled, 0)
+	return c
+}
+
+// sort puts a pod on its list, and reports whether it is active.
+func (c *census) sort(p *pod, isNew bool) bool {
+	switch {
+	case p.ended():
+	case p.terminating:
+		c.leaving = append(c.leaving, p)
+		c.Terminating++
+	case isNew:
+		c.fresh = append(c.fresh, p)
+	default:
+		c.stale = append(c.stale, p)
+	}
+	return p.active()
+}
+
+func (c *census) add(p *pod, isNew bool, w *workload, now time.Time) {
+	if !c.sort(p, isNew) {
+		return
+	}
+	switch available := p.available(w.spec.MinReadySeconds, now); {
+	case isNew && available:
+		c.New++
+	case isNew:
+		c.Starting++
+	case available:
+		c.Old++
+	default:
+		c.OldUnready++
+	}
+	if !isNew {
+		c.from = max(c.from, shortHash(p.revision))
+	}
+}
+
+func (c *census) old() int { return c.Old + c.OldUnready }
+
+// shortHash drops the name with which a StatefulSet begins its revisions.
+func shortHash(revision string) string { return revision[strings.LastIndexByte(revision, '-')+1:] }

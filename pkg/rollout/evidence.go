@@ -1,0 +1,214 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+const (
+	// evidenceTime bounds the delay of an undo, since a node that is down answers no request for a log.
+	evidenceTime = 5 * time.Second
+	tailLines    = 20
+	tailBytes    = 64 << 10
+	logBytes     = 16 << 20
+	lastEvents   = 5
+)
+
+// collectEvidence fills in the evidence of a tracker's failure, as far as it can be read.
+func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
+	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	defer cancel()
+	evidence := &t.failure.Evidence
+	var mu sync.Mutex
+	miss := func(what, right string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if text := unreadable(what, right, err); !slices.Contains(evidence.Missing, text) {
+			evidence.Missing = append(evidence.Missing, text)
+		}
+	}
+
+	pods := t.allPods()
+	if isJob(t.ref) { // the Job's own watch may be ahead of its pods'
+		var err error
+		if pods, err = podsOf(ctx, client, t.current); err != nil {
+			miss("pods", "list pods", err)
+		}
+	} else if t.family.podSight == blind {
+		evidence.Missing = append(evidence.Missing, "pods: that needs the rights to list and watch them")
+	}
+	subjects := []types.UID{t.current.GetUID()}
+	if set := t.census.newSet; set != nil {
+		subjects = append(subjects, set.uid)
+	}
+	var group sync.WaitGroup
+	if p := t.witness(pods); p != nil {
+		evidence.Pod, evidence.Alike, subjects = p.name, t.alike, append(subjects, p.uid)
+		culprits := p.culprits()
+		evidence.Containers = make([]Container, len(culprits))
+		for i, c := range culprits {
+			group.Go(func() {
+				var err error
+				if evidence.Containers[i], err = readContainer(ctx, client, p, c, true); err != nil {
+					miss("logs", "get pods/log", err)
+				}
+			})
+		}
+		if exit := p.failedExit(); exit != "" && t.failure.Reason == Unsuccessful {
+			t.failure.Cause += "; " + exit
+		}
+	}
+	var err error
+	if evidence.Events, err = readWarnings(ctx, client, t.ref.Namespace, slices.Compact(subjects)); err != nil {
+		miss("events", "list events", err)
+	}
+	group.Wait()
+}
+
+func unreadable(what, right string, err error) string {
+	if apierrors.IsForbidden(err) {
+		return fmt.Sprintf("%s: not allowed (%s)", what, right)
+	}
+	return clause(what, err.Error())
+}
+
+// witness picks the pod that best shows the failure. pods are in the order of their creation, for a Job.
+func (t *tracker) witness(pods []*pod) *pod {
+	if !isJob(t.ref) {
+		if t.failure.Reason == Refused {
+			return nil
+		}
+		unready := func(p *pod) bool { return !p.ready }
+		return cmp.Or(t.symptom.pod, t.self, firstPod(t.census.fresh, unready), firstPod(pods, unready))
+	}
+	var last *pod
+	for _, p := range pods {
+		if p.phase != corev1.PodSucceeded {
+			last = p
+		}
+	}
+	return cmp.Or(last, t.suspect)
+}
+
+// culprits returns the containers at fault or, if none is, those that have run and are not done.
+func (p *pod) culprits() []container {
+	faulty := slices.DeleteFunc(slices.Clone(p.containers), func(c container) bool { return c.fault() == "" })
+	if len(faulty) > 0 {
+		return faulty
+	}
+	return slices.DeleteFunc(slices.Clone(p.containers), func(c container) bool {
+		return c.State.Terminated != nil || c.waiting() == "PodInitializing" || c.Ready && !p.ready
+	})
+}
+
+func (p *pod) failedExit() string {
+	for _, c := range p.containers {
+		if exit := c.lastExit(); exit != nil && exit.ExitCode != 0 {
+			return "container " + c.Name + " ended with " + exitText(exit)
+		}
+	}
+	return ""
+}
+
+// readContainer describes a container, with its log if it has run. A tail is that of the run that crashed.
+func readContainer(ctx context.Context, client *kube.Client, p *pod, c container, tail bool) (Container, error) {
+	described := Container{Pod: p.name, Name: c.Name, Image: c.Image, Restarts: int(c.RestartCount), State: "terminated"}
+	if exit := c.lastExit(); exit != nil {
+		described.ExitCode, described.ExitReason, described.Message = new(int(exit.ExitCode)), exit.Reason, exit.Message
+	}
+	switch {
+	case c.State.Waiting != nil:
+		described.State, described.Message = "waiting: "+c.waiting(), cmp.Or(described.Message, c.State.Waiting.Message)
+	case c.State.Running != nil && c.Ready:
+		described.State = "running"
+	case c.State.Running != nil:
+		described.State = "running, not ready"
+	}
+	if !c.hasRun() {
+		return described, nil
+	}
+	query := url.Values{"container": {c.Name}, "limitBytes": {strconv.Itoa(logBytes)}}
+	if tail {
+		query.Set("tailLines", strconv.Itoa(tailLines))
+		query.Set("limitBytes", strconv.Itoa(tailBytes))
+		query.Set("previous", strconv.FormatBool(c.State.Terminated == nil && c.lastExit() != nil))
+	}
+	log, err := client.Do(ctx, kube.Request{Path: kube.Pods.Path(p.object.GetNamespace(), p.name) + "/log", Query: query, Accept: "*/*"})
+	described.Log = string(log)
+	return described, err
+}
+
+func readWarnings(ctx context.Context, client *kube.Client, namespace string, subjects []types.UID) ([]ClusterEvent, error) {
+	lists, errs := make([]*kube.List, len(subjects)), make([]error, len(subjects))
+	var group sync.WaitGroup
+	for i, uid := range subjects {
+		group.Go(func() {
+			lists[i], errs[i] = client.List(ctx, kube.Events, cmp.Or(namespace, "default"), kube.ListOptions{Fields: "type=Warning,involvedObject.uid=" + string(uid)})
+		})
+	}
+	group.Wait()
+	var warnings []warning
+	for _, list := range lists {
+		if list != nil {
+			for _, obj := range list.Items {
+				warnings = append(warnings, parseWarning(obj))
+			}
+		}
+	}
+	slices.SortStableFunc(warnings, func(a, b warning) int { return a.last.Compare(b.last) })
+	var events []ClusterEvent
+	for _, w := range warnings[max(len(warnings)-lastEvents, 0):] {
+		events = append(events, w.ClusterEvent)
+	}
+	return events, cmp.Or(errs...)
+}
+
+// podsOf reads a Pod again, or a Job's pods in the order of their creation.
+func podsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]*pod, error) {
+	opts := kube.Named(obj.GetName())
+	if isJob(kube.RefOf(obj)) {
+		opts = kube.ListOptions{Labels: cmp.Or(selectorText(selectorOf(obj)), selectorText(jobNamed(obj.GetName())))}
+	}
+	list, err := client.List(ctx, kube.Pods, obj.GetNamespace(), opts)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(list.Items, func(a, b *kube.Object) int { return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time) })
+	var pods []*pod
+	for _, item := range list.Items {
+		pods = append(pods, parsePod(item, nil, time.Now()))
+	}
+	return pods, nil
+}
+
+// Logs reads the logs of a Pod, or of a Job's pods, up to 16 MiB of each container's. Other kinds have none.
+// With an error, it returns what it could read.
+func Logs(ctx context.Context, client *kube.Client, obj *kube.Object) ([]Container, error) {
+	if ref := kube.RefOf(obj); !isJob(ref) && !isPod(ref) {
+		return nil, nil
+	}
+	pods, err := podsOf(ctx, client, obj)
+	var containers []Container
+	for _, p := range pods {
+		for _, c := range p.containers {
+			described, logErr := readContainer(ctx, client, p, c, false)
+			containers, err = append(containers, described), cmp.Or(err, logErr)
+		}
+	}
+	if err != nil {
+		return containers, fmt.Errorf("read the logs of %s: %w", kube.RefOf(obj), err)
+	}
+	return containers, nil
+}

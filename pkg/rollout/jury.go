@@ -1,0 +1,228 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// A workload with more pods than this reports its progress at most once in reportPause.
+const (
+	manyPods    = 32
+	reportPause = 500 * time.Millisecond
+)
+
+// jury judges all the targets of a wait together, since one may fail only because another has yet to start.
+// Like its trackers it does no I/O and reads no clock.
+type jury struct {
+	*surroundings
+	opts     Options
+	emit     func(Event)
+	began    time.Time
+	trackers []*tracker // one for each target, in order
+	open     []*tracker // those that were not ready from the start
+	reports  map[*tracker]report
+
+	// starting holds the last moment at which each of the two latest starters was seen starting. Two are enough
+	// to tell every target about the others.
+	starting, moving lastTwo
+}
+
+type report struct {
+	Progress
+	at time.Time
+}
+
+// lastTwo remembers the two latest moments that belong to different trackers.
+type lastTwo [2]struct {
+	who *tracker
+	at  time.Time
+}
+
+func (l *lastTwo) note(who *tracker, at time.Time) {
+	switch {
+	case l[0].who == who:
+		l[0].at = latest(l[0].at, at)
+	case !at.Before(l[0].at):
+		l[1] = l[0]
+		l[0].who, l[0].at = who, at
+	case at.After(l[1].at):
+		l[1].who, l[1].at = who, at
+	}
+}
+
+func (l *lastTwo) otherThan(who *tracker) time.Time {
+	if l[0].who == who {
+		return l[1].at
+	}
+	return l[0].at
+}
+
+func newJury(targets []Target, opts Options, emit func(Event), now time.Time) *jury {
+	j := &jury{surroundings: newSurroundings(), opts: opts, emit: emit, began: now, reports: map[*tracker]report{}}
+	if emit == nil {
+		j.emit = func(Event) {}
+	}
+	for _, target := range targets {
+		t := newTracker(target, now)
+		if isJob(t.ref) && !opts.WaitForJobs {
+			t.Blocking = false
+		}
+		j.trackers = append(j.trackers, t)
+	}
+	return j
+}
+
+// convene judges each target by the version at hand, and keeps open those that need more.
+func (j *jury) convene() {
+	for _, t := range j.trackers {
+		j.measure(t, j.began)
+		if t.progress.State == Waiting && !t.Blocking && t.wasFineAndStays() {
+			t.progress = Report(t.Before)
+		}
+		if t.progress.State == Waiting || t.progress.State == Failed {
+			j.open = append(j.open, t)
+		} else if t.Blocking && (t.progress.State == Held || t.workload != nil || isJob(t.ref)) {
+			j.report(t, j.began)
+		}
+	}
+}
+
+// wasFineAndStays reports whether the target is only waiting for its controller to note a change that starts nothing.
+func (t *tracker) wasFineAndStays() bool {
+	if t.Before == nil || isCustom(t.ref) || lacksAddress(t.current) || isJob(t.ref) {
+		return false
+	}
+	effect, _ := Replaces(t.Before, t.Object)
+	return !effect.Starts && Report(t.Before).State == Ready
+}
+
+func (j *jury) measure(t *tracker, now time.Time) {
+	t.measure(examiner{surroundings: j.surroundings, now: now, calm: latest(j.began, j.starting.otherThan(t))})
+	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {
+		t.progress.State, t.progress.Message = Held, "The Job ended and was removed by its TTL before its result could be read."
+	}
+	j.moving.note(t, t.movedAt)
+}
+
+// deliberate brings the given trackers up to date, reports their changes, and returns one that has failed, or nil.
+func (j *jury) deliberate(trackers []*tracker, now time.Time) *tracker {
+	for _, t := range j.open {
+		if t.starting(now) {
+			j.starting.note(t, now)
+		}
+	}
+	var failed *tracker
+	for _, t := range trackers {
+		if t.loading() && (j.opts.Timeout == 0 || now.Sub(j.began) < j.opts.Timeout) {
+			continue
+		}
+		// The state before this change decides, since the other party's rollout may be complete already.
+		if t.workload != nil {
+			t.failure = t.displaced()
+		}
+		if t.failure == nil {
+			j.measure(t, now)
+			t.failure = t.displaced()
+		}
+		if t.failure == nil {
+			j.acceptSilence(t, now)
+			t.failure = t.verdict(j.opts, now, j.moving.otherThan(t))
+		}
+		if t.failure == nil && t.Blocking {
+			j.report(t, now)
+		}
+		if t.failure != nil && (failed == nil || t.explains(failed)) {
+			failed = t
+		}
+	}
+	return failed
+}
+
+// acceptSilence keeps a short timeout from failing an object that may never have a controller.
+func (j *jury) acceptSilence(t *tracker, now time.Time) {
+	if j.opts.Timeout > 0 && now.Sub(j.began) >= j.opts.Timeout && t.Blocking && unanswered(t.current) {
+		t.progress.State = Held
+	}
+}
+
+// explains reports whether t's failure says more than other's: a fault, where the other has only run out of time.
+func (t *tracker) explains(other *tracker) bool {
+	return t.symptom.worse(other.symptom) && !other.failure.Superseded() || t.failure.Superseded()
+}
+
+func (j *jury) report(t *tracker, now time.Time) {
+	last := j.reports[t]
+	over := t.progress.State != Waiting
+	if last.Progress == t.progress || over && last.State == t.progress.State ||
+		!over && t.progress.Budget.Ceiling > manyPods && now.Sub(last.at) < reportPause {
+		return
+	}
+	j.reports[t] = report{t.progress, now}
+	event := Event{Progress: t.progress, Elapsed: now.Sub(j.began), Blocking: t.Blocking}
+	if over && t.Blocking && t.workload != nil && t.family.podSight != unasked {
+		event.Timeline = t.timeline.until(event.Elapsed)
+	}
+	j.emit(event)
+}
+
+// waiting reports whether any target still holds the wait up.
+func (j *jury) waiting() bool {
+	return slices.ContainsFunc(j.open, func(t *tracker) bool { return t.Blocking && t.progress.State == Waiting })
+}
+
+// adjourn reports the failure, if there is one, and what was not waited for and is not ready.
+func (j *jury) adjourn(failed *tracker, now time.Time) {
+	if failed != nil {
+		failed.progress.State, failed.progress.Message, failed.progress.Problem = Failed, sentence(failed.failure.Cause), ""
+		if failed.failure.Superseded() {
+			failed.progress.State = Superseded
+		}
+		j.report(failed, now)
+		return
+	}
+	for _, t := range j.trackers {
+		if !t.Blocking && t.progress.State != Ready && !t.gone && !t.statusless {
+			j.report(t, now)
+		}
+	}
+}
+
+func (j *jury) outcome(now time.Time) *Outcome {
+	outcome := &Outcome{Results: make([]Result, len(j.trackers))}
+	for i, t := range j.trackers {
+		outcome.Results[i] = t.result(now.Sub(j.began))
+	}
+	return outcome
+}
+
+// take applies a change in a collection of targets to those of them that are in byName. If the change is a whole
+// list, the ones that it lacks are gone.
+func take(byName map[string]*tracker, u kube.Update, whole bool, now time.Time, touched func(*tracker)) {
+	present := map[string]bool{}
+	for _, obj := range u.Deleted {
+		if t := byName[obj.GetName()]; t != nil && obj.GetUID() == t.current.GetUID() {
+			t.vanished = obj.GetResourceVersion() == t.current.GetResourceVersion()
+			t.see(obj, now)
+			t.gone = true
+			touched(t)
+		}
+	}
+	for _, obj := range u.Changed {
+		if t := byName[obj.GetName()]; t != nil {
+			present[obj.GetName()] = true
+			t.see(obj, now)
+			touched(t)
+		}
+	}
+	if !whole {
+		return
+	}
+	for name, t := range byName {
+		if !present[name] {
+			t.gone, t.vanished = true, true
+			touched(t)
+		}
+	}
+}

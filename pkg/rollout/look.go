@@ -1,0 +1,87 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// Look reads the targets and their pods once, in one round trip, and says where each stands. A target's Object
+// may be a manifest. One that does not exist is Failed, and one that we may not read is Held. The Outcome is
+// never nil.
+func Look(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
+	j := newJury(targets, Options{WaitForJobs: true}, nil, time.Now())
+	var group errgroup.Group
+	workloads := slices.DeleteFunc(slices.Clone(j.trackers), func(t *tracker) bool { return t.workload == nil })
+	for _, members := range formFamilies(workloads) {
+		f := members[0].family
+		group.Go(func() error { return f.read(ctx, client, hasDeployment(members)) })
+	}
+	refusals := make([]error, len(targets))
+	for i, t := range j.trackers {
+		group.Go(func() error {
+			obj, err := client.Get(ctx, t.Resource, t.ref.Namespace, t.ref.Name)
+			switch {
+			case err == nil:
+				t.see(obj, j.began)
+			case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+				t.gone, refusals[i] = true, err
+			default:
+				return fmt.Errorf("read %s: %w", t.ref, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	markStatusless(ctx, client, j.trackers)
+	now := time.Now()
+	for i, t := range j.trackers {
+		j.measure(t, now)
+		switch {
+		case apierrors.IsForbidden(refusals[i]):
+			t.progress = Progress{Ref: t.ref, State: Held, Message: "You are not allowed to read it."}
+		case t.gone && expires(t.current):
+			t.progress = Progress{Ref: t.ref, State: Ready, Message: "It has ended, and its TTL has removed it."}
+		case t.gone:
+			t.progress = Progress{Ref: t.ref, State: Failed, Message: "It does not exist."}
+		case t.statusless:
+			t.progress.State, t.progress.Message = Ready, "It exists."
+		case t.progress.State == Waiting && t.workload != nil && t.workload.observed() && t.workload.missedDeadline() != (condition{}):
+			t.progress.State, t.progress.Message = Failed, sentence(t.deadlineCause())
+		}
+	}
+	return j.outcome(now), err
+}
+
+// read fills a family once. What we may not list is done without.
+func (f *family) read(ctx context.Context, client *kube.Client, withSets bool) error {
+	var pods, sets *kube.List
+	var group errgroup.Group
+	list := func(res kube.Resource, into **kube.List) {
+		group.Go(func() (err error) {
+			if *into, err = client.List(ctx, res, f.namespace, kube.ListOptions{Labels: f.selector}); apierrors.IsForbidden(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	list(kube.Pods, &pods)
+	if withSets {
+		list(kube.ReplicaSets, &sets)
+	}
+	err := group.Wait()
+	if sets != nil {
+		f.updateSets(kube.Update{Changed: sets.Items}, func(types.UID) {})
+	}
+	if pods != nil {
+		f.updatePods(kube.Update{Changed: pods.Items}, time.Now(), func(types.UID) {})
+	}
+	return err
+}

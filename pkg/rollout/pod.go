@@ -1,0 +1,214 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// pod is a pod as it is now, with what has been seen of its past. Its times are on our clock, which may differ
+// from the cluster's.
+type pod struct {
+	object      *kube.Object
+	name, node  string
+	uid, owner  types.UID
+	revision    string // a StatefulSet's or a DaemonSet's
+	phase       corev1.PodPhase
+	terminating bool
+	stopsBy     time.Time // the end of a terminating pod's grace period
+	ready       bool
+	readySince  time.Time
+	placedAt    time.Time // when it was first seen on its node
+	unscheduled string    // the scheduler's reason
+	containers  []container
+}
+
+type container struct {
+	corev1.ContainerStatus
+	since       time.Time // when it began to have the present kind of fault, or none
+	pullCause   string    // kept, because the back-off that follows a failed pull may not repeat it
+	failedPulls int
+	restartedAt time.Time // zero if it has not been seen to restart
+	upSince     time.Time
+}
+
+// parsePod reads a pod. last is the same pod as it was seen before, or nil.
+func parsePod(obj *kube.Object, last *pod, now time.Time) *pod {
+	status := decode[corev1.PodStatus](obj.Object, "status")
+	p := &pod{
+		object: obj, name: obj.GetName(), uid: obj.GetUID(), owner: controllerOf(obj), phase: status.Phase,
+		node: field[string](obj.Object, "spec", "nodeName"), revision: label(obj, appsv1.ControllerRevisionHashLabelKey),
+	}
+	if deletion := obj.GetDeletionTimestamp(); deletion != nil {
+		p.terminating, p.stopsBy = true, deletion.Time
+	}
+	for _, c := range status.Conditions {
+		switch {
+		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:
+			p.ready, p.readySince = true, onOurClock(c.LastTransitionTime.Time, last != nil, now)
+		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse:
+			p.unscheduled = cmp.Or(c.Message, c.Reason)
+		}
+	}
+	if p.placedAt = now; last != nil && last.node == p.node {
+		p.placedAt = last.placedAt
+	}
+	if last != nil && last.ready && p.ready {
+		p.readySince = last.readySince
+	}
+	for _, status := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		p.containers = append(p.containers, parseContainer(status, last.container(status.Name), now))
+	}
+	return p
+}
+
+// onOurClock places a time from the cluster, which is cut to seconds. A change that we witness is just past.
+func onOurClock(stamp time.Time, witnessed bool, now time.Time) time.Time {
+	if stamp.After(now) || witnessed && now.Sub(stamp) > 2*time.Second {
+		return now
+	}
+	return stamp
+}
+
+func parseContainer(status corev1.ContainerStatus, last *container, now time.Time) container {
+	c := container{since: now}
+	var lastFault Reason
+	var lastWaiting string
+	if last != nil {
+		c, lastFault, lastWaiting = *last, last.fault(), last.waiting()
+	}
+	c.ContainerStatus = status
+	restarted := last != nil && status.RestartCount > last.RestartCount
+	if restarted {
+		c.restartedAt = now
+	}
+	if running := status.State.Running; running != nil && (last == nil || last.State.Running == nil || restarted) {
+		c.upSince = onOurClock(running.StartedAt.Time, last != nil, now)
+	}
+	if c.fault() != lastFault {
+		c.since, c.failedPulls, c.pullCause = now, 0, ""
+	}
+	if c.fault() == ImagePull {
+		failed := c.waiting() != "ImagePullBackOff"
+		if failed && lastWaiting != c.waiting() || c.failedPulls == 0 {
+			c.failedPulls++
+		}
+		if failed || c.pullCause == "" {
+			c.pullCause = cmp.Or(status.State.Waiting.Message, c.waiting())
+		}
+	}
+	return c
+}
+
+func (p *pod) container(name string) *container {
+	if p != nil {
+		if i := slices.IndexFunc(p.containers, func(c container) bool { return c.Name == name }); i >= 0 {
+			return &p.containers[i]
+		}
+	}
+	return nil
+}
+
+func (p *pod) ended() bool { return p.phase == corev1.PodSucceeded || p.phase == corev1.PodFailed }
+
+// active reports whether the pod counts towards its controller's replicas.
+func (p *pod) active() bool { return !p.terminating && !p.ended() }
+
+func (p *pod) available(minReadySeconds int, now time.Time) bool {
+	return p.ready && now.Sub(p.readySince) >= time.Duration(minReadySeconds)*time.Second
+}
+
+// started counts the containers that have run.
+func (p *pod) started() int {
+	n := 0
+	for i := range p.containers {
+		if p.containers[i].hasRun() {
+			n++
+		}
+	}
+	return n
+}
+
+// beingCreated reports whether the pod has a node, which has yet to start anything in it.
+func (p *pod) beingCreated() bool {
+	return p.node != "" && p.active() && p.started() == 0 &&
+		!slices.ContainsFunc(p.containers, func(c container) bool { return c.fault() != "" })
+}
+
+// ordinal is the number at the end of the name of a StatefulSet's pod.
+func (p *pod) ordinal() int {
+	n, _ := strconv.Atoi(p.name[strings.LastIndexByte(p.name, '-')+1:])
+	return n
+}
+
+// daemonNode is the node that a DaemonSet's pod is for, even before it is scheduled.
+func (p *pod) daemonNode() string {
+	if p.node != "" {
+		return p.node
+	}
+	selector := decode[corev1.NodeSelector](p.object.Object, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+	for _, term := range selector.NodeSelectorTerms {
+		for _, match := range term.MatchFields {
+			if len(match.Values) == 1 {
+				return match.Values[0]
+			}
+		}
+	}
+	return ""
+}
+
+func (c *container) waiting() string {
+	if c.State.Waiting == nil {
+		return ""
+	}
+	return c.State.Waiting.Reason
+}
+
+func (c *container) hasRun() bool { return c.State.Running != nil || c.lastExit() != nil }
+
+func (c *container) lastExit() *corev1.ContainerStateTerminated {
+	return cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+}
+
+// fault says what keeps the container from running at this moment, if anything does.
+func (c *container) fault() Reason {
+	switch c.waiting() {
+	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed", "ImageInspectError":
+		return ImagePull
+	case "CreateContainerConfigError":
+		if mentions(c.State.Waiting.Message, "not found", "couldn't find key") {
+			return MissingConfig
+		}
+		return CrashLoop
+	case "CrashLoopBackOff", "RunContainerError", "CreateContainerError", "PostStartHookError":
+		return CrashLoop
+	}
+	if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 {
+		return CrashLoop
+	}
+	return ""
+}
+
+// onProbation reports whether the container runs again after an exit, but not yet for long enough to trust. One
+// with no readiness probe is ready between any two crashes.
+func (c *container) onProbation(now time.Time) bool {
+	exit := c.LastTerminationState.Terminated
+	if c.State.Running == nil || exit == nil {
+		return false
+	}
+	lastRun := exit.FinishedAt.Sub(exit.StartedAt.Time)
+	return now.Sub(c.upSince) < min(max(lastRun, 0)+minProbation, maxProbation)
+}
+
+func mentions(text string, phrases ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

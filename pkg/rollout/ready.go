@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// Report judges an object by its own status, with no request. A custom resource with no status is Held, since
+// nothing tells whether it will ever get one.
+func Report(obj *kube.Object) Progress {
+	p := Progress{Ref: kube.RefOf(obj)}
+	if IsWorkload(p.Ref) {
+		w := parseWorkload(obj)
+		c := countStatus(w, false)
+		p.Budget, p.Pods, p.To = w.budget(), c.Pods, c.to
+		p.State, p.Message = describe(w, p.Budget, &c)
+		return p
+	}
+	if p.State, p.Message = readiness(obj, false); unanswered(obj) {
+		p.State = Held
+	}
+	return p
+}
+
+// readiness judges anything but a workload. A hook must have run to its end.
+func readiness(obj *kube.Object, hook bool) (State, string) {
+	switch ref := kube.RefOf(obj); {
+	case isJob(ref):
+		return jobReadiness(obj, hook)
+	case isPod(ref):
+		return podReadiness(obj, hook)
+	case obj.GetDeletionTimestamp() != nil:
+		return Waiting, "It is being deleted."
+	case lacksAddress(obj) && unanswered(obj):
+		return Waiting, "The load balancer has no address: no controller has answered."
+	case lacksAddress(obj):
+		return Waiting, "The load balancer has no address yet."
+	case ref.Is("", kube.Claims.Kind) && field[string](obj.Object, "status", "phase") != string(corev1.ClaimBound):
+		return Waiting, "The claim is not bound to a volume yet."
+	case isCustom(ref):
+		return customReadiness(obj)
+	case !hasStatus(obj) && !ref.Is(kube.CRDs.Group, kube.CRDs.Kind):
+		return Ready, "Ready."
+	}
+	return standardReadiness(obj)
+}
+
+func standardReadiness(obj *kube.Object) (State, string) {
+	result, err := status.Compute(obj)
+	switch {
+	case err != nil:
+		return Held, sentence("Its status has an unknown form", err.Error())
+	case result.Status == status.CurrentStatus:
+		return Ready, "Ready."
+	case result.Status == status.FailedStatus:
+		return Failed, sentence("It reports a failure", result.Message)
+	}
+	return Waiting, sentence("Not ready", result.Message)
+}
+
+// customReadiness adds to the standard rules that a condition counts only for the generation that it names, and
+// that Available stands in for Ready.
+func customReadiness(obj *kube.Object) (State, string) {
+	if unanswered(obj) {
+		return Waiting, "It has no status: no controller has answered."
+	}
+	all := conditionsOf(obj)
+	main := cmp.Or(all.get("Ready"), all.get("Available"))
+	for _, observed := range []int64{field[int64](obj.Object, "status", "observedGeneration"), main.ObservedGeneration, all.get("Stalled").ObservedGeneration} {
+		if observed != 0 && observed < obj.GetGeneration() {
+			return Waiting, fmt.Sprintf("Its status is out of date: no controller has answered generation %d.", obj.GetGeneration())
+		}
+	}
+	state, message := standardReadiness(obj)
+	if state != Failed && main.Type != "" && !main.holds() {
+		return Waiting, sentence(main.Type+" is "+main.Status, main.Reason, main.Message)
+	}
+	if state == Held && main.holds() {
+		return Ready, "Ready."
+	}
+	return state, message
+}
+
+func jobReadiness(obj *kube.Object, hook bool) (State, string) {
+	all := conditionsOf(obj)
+	for _, kind := range []batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobFailureTarget} {
+		if c := all.get(string(kind)); c.holds() {
+			return Failed, sentence("The Job has failed", c.Reason, c.Message)
+		}
+	}
+	count := func(name string) int { return int(field[int64](obj.Object, "status", name)) }
+	switch suspended := field[bool](obj.Object, "spec", "suspend"); {
+	case all.get(string(batchv1.JobComplete)).holds():
+		return Ready, "Complete."
+	case suspended && hook: // a queue may be about to admit it, and what follows a hook depends on it
+		return Waiting, "The Job is suspended."
+	case suspended:
+		return Held, "The Job is suspended."
+	}
+	message := "The Job is running"
+	if wanted := field[int64](obj.Object, "spec", "completions"); wanted > 1 {
+		message += fmt.Sprintf(", %d of %d done", count("succeeded"), wanted)
+	}
+	if failed := count("failed"); failed > 0 {
+		message += ", after " + counted(failed, "failed try", "failed tries")
+	}
+	return Waiting, message + "."
+}
+
+// expires reports whether obj is a Job that is deleted some time after it has ended.
+func expires(obj *kube.Object) bool {
+	return isJob(kube.RefOf(obj)) && field[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
+}
+
+func podReadiness(obj *kube.Object, hook bool) (State, string) {
+	text := func(name string) string { return field[string](obj.Object, "status", name) }
+	switch phase := corev1.PodPhase(text("phase")); {
+	case phase == corev1.PodSucceeded:
+		return Ready, "Complete."
+	case phase == corev1.PodFailed:
+		return Failed, sentence("The Pod has failed", text("reason"), text("message"))
+	case hook:
+		return Waiting, "Waiting for the Pod to finish."
+	case conditionsOf(obj).get(string(corev1.PodReady)).holds():
+		return Ready, "Ready."
+	}
+	return Waiting, "Waiting for the Pod to become ready."
+}
+
+// unanswered reports whether obj is for a controller that a cluster need not have, and bears no sign of one.
+func unanswered(obj *kube.Object) bool {
+	if lacksAddress(obj) {
+		return len(obj.GetFinalizers()) == 0 && len(conditionsOf(obj)) == 0
+	}
+	return isCustom(kube.RefOf(obj)) && !hasStatus(obj)
+}
+
+func lacksAddress(obj *kube.Object) bool {
+	return kube.RefOf(obj).Is("", "Service") && field[string](obj.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) &&
+		len(field[[]any](obj.Object, "status", "loadBalancer", "ingress")) == 0
+}
+
+func isCustom(ref kube.Ref) bool {
+	return strings.Contains(ref.Group, ".") && ref.Group != kube.CRDs.Group && ref.Group != "apiregistration.k8s.io" &&
+		!scheme.Scheme.IsGroupRegistered(ref.Group)
+}
+
+func hasStatus(obj *kube.Object) bool { return len(field[map[string]any](obj.Object, "status")) > 0 }
+
+func conditionsOf(obj *kube.Object) conditions {
+	return decode[struct {
+		Conditions conditions `json:"conditions"`
+	}](obj.Object, "status").Conditions
+}
+
+// clause joins the parts that are not empty with colons, on one line and with no full stop.
+func clause(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part = strings.TrimSuffix(strings.Join(strings.Fields(part), " "), "."); part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, ": ")
+}
+
+// sentence is clause with a capital and a full stop. The first part is ours, and begins with an ASCII letter.
+func sentence(parts ...string) string {
+	text := clause(parts...)
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}

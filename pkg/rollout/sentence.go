@@ -1,0 +1,138 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+)
+
+const unseen = "Waiting for the controller to see the change."
+
+// describe says how far a workload has come, and what its controller is waiting for.
+func describe(w *workload, b Budget, c *census) (State, string) {
+	if !w.observed() {
+		return Waiting, unseen
+	}
+	if complete(w) {
+		return Ready, completeSentence(w)
+	}
+	if state, sentence := restingShort(w, b, c); state != Waiting {
+		return state, sentence
+	}
+	if w.kind == statefulSet {
+		if sentence := statefulSentence(w, b, c); sentence != "" {
+			return Waiting, sentence
+		}
+	}
+	return Waiting, waitingSentence(b, c.Pods, slices.ContainsFunc(c.fresh, func(p *pod) bool { return p.ready }))
+}
+
+// complete is the rule of kubectl rollout status, which also lets a StatefulSet have surplus or unavailable pods.
+func complete(w *workload) bool {
+	n := w.replicas()
+	return w.updated() >= n && w.available() >= n && (w.kind == daemonSet || w.total() <= n)
+}
+
+func completeSentence(w *workload) string {
+	switch n := w.replicas(); {
+	case n == 0 && w.kind == daemonSet:
+		return "No node is meant to run it."
+	case n == 0:
+		return "Scaled to zero."
+	default:
+		return fmt.Sprintf("%d of %d updated and available.", n, n)
+	}
+}
+
+// restingShort recognises a rollout that has gone as far as it can, although not every pod is new and available.
+func restingShort(w *workload, b Budget, c *census) (State, string) {
+	held := func(updated int, by string) (State, string) {
+		return Held, fmt.Sprintf("%d of %d updated, held by %s.", updated, b.Replicas, by)
+	}
+	calm := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.downNodes
+	switch {
+	case b.Paused:
+		return held(w.updated(), "a pause: 'kubectl rollout resume' goes on")
+	case !calm:
+	case c.downNodes > 0 && c.old() == 0:
+		return Ready, fmt.Sprintf("%d of %d updated and available; %s down.", c.New, b.Replicas, counted(c.downNodes, "node is", "nodes are"))
+	case c.old() == 0:
+	case b.Strategy == OnDelete:
+		return held(c.New, "OnDelete: a pod is replaced when you delete it")
+	case c.blockedNodes > 0 && c.OldUnready == 0 && c.blockedNodes >= max(b.MaxUnavailable.Pods, b.MaxSurge.Pods):
+		return held(c.New, counted(c.blockedNodes, "node that is down and uses", "nodes that are down and use")+" up the budget")
+	case b.Partition > 0 && c.New >= b.reach(b.Replicas) && !slices.ContainsFunc(c.stale, w.replaces):
+		return held(c.New, fmt.Sprint("partition ", b.Partition))
+	}
+	return Waiting, ""
+}
+
+// replaces reports whether a StatefulSet's partition lets it replace p.
+func (w *workload) replaces(p *pod) bool {
+	return p.ordinal()-w.spec.Ordinals.Start >= w.spec.UpdateStrategy.RollingUpdate.Partition
+}
+
+// statefulSentence names the pod that holds a StatefulSet up, if there is one.
+func statefulSentence(w *workload, b Budget, c *census) string {
+	unready := func(p *pod) bool { return !p.ready }
+	if p := firstPod(c.leaving, nil); p != nil {
+		return fmt.Sprintf("Waiting for %s to stop.", p.name)
+	}
+	if p := firstPod(c.fresh, unready); p != nil && c.old() > 0 && b.Strategy == RollingUpdate {
+		return fmt.Sprintf("Holding: the next old pod can go once %s is available.", p.name)
+	} else if p != nil {
+		return fmt.Sprintf("Waiting for %s to become available.", p.name)
+	}
+	if p := firstPod(c.stale, unready); p != nil && c.Starting == 0 {
+		return fmt.Sprintf("Holding: the controller waits for %s, an old pod that is not ready.", p.name)
+	}
+	if w.total() > b.Replicas {
+		return "Stopping the pods beyond the new count."
+	}
+	return ""
+}
+
+// waitingSentence explains a rollout from its counts alone. warming says that a new pod is ready.
+func waitingSentence(b Budget, p Pods, warming bool) string {
+	old, missing := p.Old+p.OldUnready, b.Replicas-p.New-p.Starting
+	switch {
+	case b.Strategy == Recreate && p.New+p.Starting == 0 && old+p.Terminating > 0:
+		return "Holding: every old pod must be gone before a new one starts."
+	case old > 0 && b.Strategy == RollingUpdate && p.Available() > b.Floor && p.Total()-p.Starting > b.Floor && (b.MaxSurge.Pods == 0 || p.Total() >= b.Ceiling || missing <= 0):
+		return "Stopping old pods: more are available than the floor needs."
+	case missing > 0 && p.Total() < b.Ceiling && p.Terminating > 0 && b.MaxSurge.Pods == 0 && p.Starting == 0:
+		return "Waiting for an old pod to stop, so that a new one can start."
+	case missing > 0 && p.Total() < b.Ceiling && old > 0:
+		return "Starting new pods: there is room under the ceiling."
+	case p.Starting > 0 && b.MinReadySeconds > 0 && warming:
+		return fmt.Sprintf("Holding: a new pod is available once it has been ready for %ds.", b.MinReadySeconds)
+	case p.Starting > 0 && old > 0 && b.Strategy == RollingUpdate:
+		return "Holding: an old pod can go once a new one is available."
+	case p.Starting > 0:
+		return fmt.Sprintf("Waiting for %s to become available.", counted(p.Starting, "new pod", "new pods"))
+	case missing > 0 && old == 0:
+		return fmt.Sprintf("Waiting for %s to be created.", counted(missing, "pod", "pods"))
+	case old > 0:
+		return "Waiting for old pods to go."
+	case missing < 0:
+		return "Stopping the pods beyond the new count."
+	}
+	return "Waiting for the controller to confirm it."
+}
+
+// firstPod returns the pod with the least name among those that match, so that the choice does not flicker.
+func firstPod(pods []*pod, match func(*pod) bool) *pod {
+	var first *pod
+	for _, p := range pods {
+		if (first == nil || p.name < first.name) && (match == nil || match(p)) {
+			first = p
+		}
+	}
+	return first
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}

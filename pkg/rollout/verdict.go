@@ -1,0 +1,156 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// examineController looks for what the controller reports, beside the symptoms of the pods.
+func (t *tracker) examineController(e examiner) {
+	c := &t.census
+	if c.Starting > 0 || len(c.leaving) > 0 || isJob(t.ref) && len(c.fresh) > 0 {
+		t.busyAt = e.now // its own pods may be about to free the quota
+	}
+	message := t.refusal(e.surroundings)
+	if message == "" {
+		t.refusedAt = time.Time{}
+		return
+	}
+	t.refusedAt = cmp.Or(t.refusedAt, e.now)
+	grace := refusalGrace
+	if mentions(message, "failed calling webhook") {
+		grace = webhookGrace
+	}
+	// A controller doubles its pause after each refusal, so its next try may be as far off as the first is past.
+	from := latest(t.refusedAt, t.busyAt, e.calm)
+	s := symptom{
+		reason: Refused, cause: clause("pods cannot be created", strings.TrimPrefix(message, "Error creating: ")),
+		due: from.Add(grace + from.Sub(t.refusedAt)), stuck: t.busyAt != e.now, contended: mentions(message, "exceeded quota"),
+	}
+	if s.worse(t.symptom) {
+		t.symptom, t.alike = s, 0
+	}
+}
+
+// refusal returns the reason why the controller could not create a pod that is still lacking.
+func (t *tracker) refusal(s *surroundings) string {
+	c := &t.census
+	if t.ref.Kind == deployment {
+		if c.newSet == nil && t.family.setSight == seen {
+			return s.warnings[warningKey{t.workload.uid, "ReplicaSetCreateError"}].Message
+		}
+		// The Deployment's own condition may be a copy of an old ReplicaSet's.
+		owner := cmp.Or(c.newSet, t.workload)
+		if failure := owner.status.Conditions.get("ReplicaFailure"); failure.holds() && failure.Reason == failedCreate {
+			return failure.Message
+		}
+		return ""
+	}
+	w := s.warnings[warningKey{t.current.GetUID(), failedCreate}]
+	b := t.progress.Budget
+	switch {
+	case isJob(t.ref):
+		if slices.ContainsFunc(t.allPods(), func(p *pod) bool { return !p.object.GetCreationTimestamp().Time.Before(w.last) }) {
+			return ""
+		}
+	case c.Total()+c.downNodes >= b.Replicas && (b.MaxSurge.Pods == 0 || c.old() == 0 || c.Starting > 0):
+		return ""
+	case t.ref.Kind == statefulSet && c.Starting+c.OldUnready > 0:
+		return "" // it is waiting for that pod, and not trying to create the next
+	}
+	return w.Message
+}
+
+// verdict returns the failure that ends the wait at this moment, or nil. othersMoved is when any other target
+// last made progress.
+func (t *tracker) verdict(opts Options, now, othersMoved time.Time) *Failure {
+	state := t.progress.State
+	switch {
+	case !t.fatal:
+		return nil
+	case state == Failed:
+		return t.fail(Unsuccessful, lowerFirst(clause(t.progress.Message)))
+	case state != Waiting || !t.Blocking:
+		return nil
+	case !t.symptom.due.IsZero() && !now.Before(t.symptom.due):
+		return t.fail(t.symptom.reason, t.symptom.cause)
+	case t.overdue(now):
+		return t.giveUp(NoProgress, t.deadlineCause())
+	case opts.Timeout > 0 && now.Sub(t.began) >= opts.Timeout:
+		return t.giveUp(TimedOut, fmt.Sprint("timed out after ", opts.Timeout))
+	case opts.Timeout > 0:
+		return nil
+	}
+	moved, limit := t.movedAt, patience+time.Duration(t.progress.Budget.MinReadySeconds)*time.Second
+	if t.symptom.stuck {
+		moved = latest(moved, othersMoved)
+	}
+	slack := time.Duration(0)
+	if t.workload != nil && t.workload.spec.ProgressDeadlineSeconds > 0 {
+		// The controller has the first word, but keeps no deadline for a mere scale-up.
+		limit, slack = time.Duration(t.workload.spec.ProgressDeadlineSeconds)*time.Second, crashGrace
+	}
+	if now.Sub(moved) >= limit+slack {
+		return t.giveUp(NoProgress, fmt.Sprint("no progress for ", limit))
+	}
+	return nil
+}
+
+// overdue reports whether a Deployment's controller has given up on this rollout. A deadline that had passed
+// before the deploy says nothing about it.
+func (t *tracker) overdue(now time.Time) bool {
+	if t.workload == nil || !t.workload.observed() || t.workload.missedDeadline() == (condition{}) ||
+		(t.Desired != nil || t.Before != nil) && t.workload.missedDeadline() == parseWorkload(t.Object).missedDeadline() {
+		t.overdueAt = time.Time{}
+		return false
+	}
+	t.overdueAt = cmp.Or(t.overdueAt, now)
+	return now.Sub(t.overdueAt) >= briefGrace
+}
+
+func (t *tracker) deadlineCause() string {
+	return fmt.Sprintf("no progress within its progress deadline of %ds", t.workload.spec.ProgressDeadlineSeconds)
+}
+
+// displaced returns the failure of a target that someone else has deleted or changed, or nil.
+func (t *tracker) displaced() *Failure {
+	switch {
+	case !t.Blocking || t.progress.State != Waiting:
+	case t.gone && t.hook:
+		return t.fail(Unsuccessful, "it was deleted before it finished")
+	case t.gone:
+		return t.fail(Overtaken, "superseded: someone else has deleted it")
+	case t.workload != nil:
+		if cause := overtaken(t.Target, t.current); cause != "" {
+			return t.fail(Overtaken, cause)
+		}
+	}
+	return nil
+}
+
+// giveUp adds the best explanation at hand to a limit that has passed.
+func (t *tracker) giveUp(reason Reason, limit string) *Failure {
+	return t.fail(reason, clause(limit, cmp.Or(t.symptom.cause, t.unreadyCause(), lowerFirst(t.progress.Message))))
+}
+
+func (t *tracker) unreadyCause() string {
+	if p := firstPod(t.census.fresh, func(p *pod) bool { return !p.ready && p.phase == "Running" }); p != nil && t.workload != nil {
+		return "pod " + p.name + " is running but not ready"
+	}
+	return ""
+}
+
+func (t *tracker) fail(reason Reason, cause string) *Failure {
+	return &Failure{Ref: t.ref, Reason: reason, Cause: cause}
+}
+
+// lowerFirst makes one of our sentences a part of another.
+func lowerFirst(text string) string {
+	if strings.HasPrefix(text, "Ready ") || strings.HasPrefix(text, "Available ") { // the names of conditions
+		return text
+	}
+	return strings.ToLower(text[:1]) + text[1:]
+}

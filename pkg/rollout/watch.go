@@ -1,0 +1,192 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// tick is how often graces and deadlines are checked, which takes no request. Changes are judged as they come.
+const tick = 200 * time.Millisecond
+
+// Watch waits until every blocking target is ready or held, and calls emit, on the caller's goroutine, with each
+// change. The error is a *Failure, with its evidence, when a target will not get there. The Outcome is never nil.
+func Watch(ctx context.Context, client *kube.Client, targets []Target, opts Options, emit func(Event)) (*Outcome, error) {
+	j := newJury(targets, opts, emit, time.Now())
+	err := watch(ctx, client, j)
+	return j.outcome(time.Now()), err
+}
+
+// AwaitCompletion waits until a hook's Job or Pod, as its creation returned it, has succeeded. Other kinds
+// return at once. With no timeout it gets five minutes. The error is a *Failure if the hook is at fault.
+func AwaitCompletion(ctx context.Context, client *kube.Client, hook *kube.Object, timeout time.Duration, emit func(Event)) error {
+	target := Target{Resource: kube.Pods, Object: hook, Blocking: true}
+	if ref := kube.RefOf(hook); isJob(ref) {
+		target.Resource = kube.Jobs
+	} else if !isPod(ref) {
+		return nil
+	}
+	if timeout <= 0 {
+		timeout = patience
+	}
+	j := newJury([]Target{target}, Options{Timeout: timeout, WaitForJobs: true}, emit, time.Now())
+	j.trackers[0].hook = true
+	return watch(ctx, client, j)
+}
+
+// watcher is the I/O around a jury. Its feeds send their changes to one goroutine, which owns all the state.
+type watcher struct {
+	*jury
+	client  *kube.Client
+	changes chan func()
+	err     error
+
+	byUID     map[types.UID]*tracker
+	touched   []*tracker
+	followed  map[kube.Ref]bool
+	nodeFeeds int
+	heldUp    map[*tracker]bool
+	deleted   map[types.UID]bool
+	deletions map[string]int // by the pod's namespace and name
+}
+
+func watch(ctx context.Context, client *kube.Client, j *jury) error {
+	markStatusless(ctx, client, j.trackers)
+	j.convene()
+	w := &watcher{
+		jury: j, client: client, changes: make(chan func(), 1024), byUID: map[types.UID]*tracker{},
+		followed: map[kube.Ref]bool{}, heldUp: map[*tracker]bool{}, deleted: map[types.UID]bool{}, deletions: map[string]int{},
+	}
+	failed, err := w.run(ctx)
+	if err != nil {
+		return err
+	}
+	if failed == nil {
+		j.adjourn(nil, time.Now())
+		return nil
+	}
+	ended := time.Now()
+	if !failed.failure.Superseded() {
+		collectEvidence(ctx, client, failed)
+	}
+	j.adjourn(failed, ended)
+	return failed.failure
+}
+
+func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if w.waiting() {
+		for _, t := range w.open {
+			w.byUID[t.current.GetUID()] = t
+		}
+		w.followTargets(ctx)
+		w.followPods(ctx, slices.DeleteFunc(slices.Clone(w.open), func(t *tracker) bool { return !t.Blocking || t.workload == nil }))
+	}
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for due := w.open; ; {
+		if failed = w.deliberate(due, time.Now()); failed != nil {
+			return failed, nil
+		}
+		w.intervene(ctx, due)
+		if !w.waiting() {
+			return nil, nil
+		}
+		w.touched = nil
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-ticker.C:
+			// Whatever has queued up comes first, so that no verdict is passed on an old state.
+			for range len(w.changes) {
+				(<-w.changes)()
+			}
+			w.investigate(ctx, time.Now())
+			due = w.open
+		case change := <-w.changes:
+			// A small workload is judged after every change, for an exact timeline. A large one is after every burst.
+			for change(); len(w.changes) > 0 && !slices.ContainsFunc(w.touched, isSmall); {
+				(<-w.changes)()
+			}
+			due = w.touched
+		}
+		if w.err != nil {
+			return nil, w.err
+		}
+	}
+}
+
+func isSmall(t *tracker) bool { return t.progress.Budget.Ceiling <= manyPods }
+
+func (w *watcher) touch(t *tracker) {
+	if !slices.Contains(w.touched, t) {
+		w.touched = append(w.touched, t)
+	}
+}
+
+func (w *watcher) touchUID(uid types.UID) {
+	if t := w.byUID[uid]; t != nil {
+		w.touch(t)
+	}
+}
+
+// intervene does what the options allow to get targets moving.
+func (w *watcher) intervene(ctx context.Context, trackers []*tracker) {
+	for _, t := range trackers {
+		if !t.Blocking || t.workload == nil {
+			continue
+		}
+		if t.symptom.contended && w.opts.OnHeldUp != nil && !w.heldUp[t] {
+			w.heldUp[t] = true
+			w.opts.OnHeldUp(t.ref)
+			t.busyAt = time.Now()
+		}
+		if w.opts.Unstick {
+			for _, p := range t.stuckPods() {
+				w.unstick(ctx, t, p)
+			}
+		}
+	}
+}
+
+func (w *watcher) unstick(ctx context.Context, t *tracker, p *pod) {
+	const tries = 3 // a controller that keeps making the pod from the failed revision is not fought for ever
+	name := t.ref.Namespace + "/" + p.name
+	if w.deleted[p.uid] || w.deletions[name] == tries {
+		return
+	}
+	w.deleted[p.uid] = true
+	w.deletions[name]++
+	_, err := w.client.Delete(ctx, kube.Pods, t.ref.Namespace, p.name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.uid}})
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		t.undeletable = clause("pod "+p.name+" of the failed revision must be deleted", err.Error())
+	} else if t.progress.State == Held {
+		t.progress.State = Waiting // for the pod that takes its place
+	}
+}
+
+// markStatusless finds the custom resources that no controller is expected to answer. A deploy has made the
+// discovery already. Without it, each gets the short wait for an answer.
+func markStatusless(ctx context.Context, client *kube.Client, trackers []*tracker) {
+	silent := slices.DeleteFunc(slices.Clone(trackers), func(t *tracker) bool { return !isCustom(t.ref) || hasStatus(t.current) })
+	if len(silent) == 0 {
+		return
+	}
+	discovery, err := client.Discover(ctx)
+	if err != nil {
+		return
+	}
+	withStatus := discovery.WithStatus()
+	for _, t := range silent {
+		kind := t.Resource.GVK().GroupKind()
+		_, known := discovery.Preferred(kind)
+		t.statusless = known && !withStatus[kind]
+	}
+}

@@ -1,0 +1,171 @@
+package rollout
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// sight says whether a collection has been read.
+type sight int
+
+const (
+	unasked sight = iota
+	loading
+	seen
+	blind // it cannot be read, so judge without it
+)
+
+// family holds the pods and the ReplicaSets that one label selector finds, for the targets that share it.
+type family struct {
+	namespace, selector string
+	podSight, setSight  sight
+	pods                owned[*pod]
+	sets                owned[*workload]
+}
+
+// owned indexes objects by their controller.
+type owned[T any] struct {
+	byOwner map[types.UID]map[types.UID]T
+	owners  map[types.UID]types.UID
+}
+
+func (o *owned[T]) get(uid types.UID) T { return o.byOwner[o.owners[uid]][uid] }
+
+func (o *owned[T]) remove(uid types.UID) {
+	delete(o.byOwner[o.owners[uid]], uid)
+	delete(o.owners, uid)
+}
+
+func (o *owned[T]) put(uid, owner types.UID, value T) {
+	if o.owners == nil {
+		o.byOwner, o.owners = map[types.UID]map[types.UID]T{}, map[types.UID]types.UID{}
+	}
+	o.remove(uid) // it may have been adopted
+	if o.byOwner[owner] == nil {
+		o.byOwner[owner] = map[types.UID]T{}
+	}
+	o.byOwner[owner][uid], o.owners[uid] = value, owner
+}
+
+// updatePods takes in a change, and calls touched with the workload or the Job of each pod in it.
+func (f *family) updatePods(u kube.Update, now time.Time, touched func(types.UID)) {
+	f.podSight = seen
+	touch := func(owner types.UID) {
+		touched(owner)
+		touched(f.sets.owners[owner])
+	}
+	for _, obj := range u.Deleted {
+		touch(f.pods.owners[obj.GetUID()])
+		f.pods.remove(obj.GetUID())
+	}
+	for _, obj := range u.Changed {
+		p := parsePod(obj, f.pods.get(obj.GetUID()), now)
+		f.pods.put(p.uid, p.owner, p)
+		touch(p.owner)
+	}
+}
+
+func (f *family) updateSets(u kube.Update, touched func(types.UID)) {
+	f.setSight = seen
+	for _, obj := range u.Deleted {
+		touched(f.sets.owners[obj.GetUID()])
+		f.sets.remove(obj.GetUID())
+	}
+	for _, obj := range u.Changed {
+		f.sets.put(obj.GetUID(), controllerOf(obj), parseWorkload(obj))
+		touched(controllerOf(obj))
+	}
+}
+
+// surroundings holds what is read only when something stalls. The rights to all of it are optional.
+type surroundings struct {
+	eventSight map[string]sight // by namespace
+	warnings   map[warningKey]warning
+	downNodes  map[string]bool
+	// configKeys has the keys of each mounted ConfigMap or Secret that was looked up; nil if it does not exist.
+	configKeys map[kube.Ref]map[string]bool
+}
+
+type warningKey struct {
+	object types.UID
+	reason string
+}
+
+type warning struct {
+	ClusterEvent
+	key  warningKey
+	last time.Time // on the cluster's clock
+}
+
+// The reasons of the Events that say what no status does.
+const (
+	failedCreate = "FailedCreate"
+	failedMount  = "FailedMount"
+	failedAttach = "FailedAttachVolume"
+)
+
+func newSurroundings() *surroundings {
+	return &surroundings{
+		eventSight: map[string]sight{}, warnings: map[warningKey]warning{},
+		downNodes: map[string]bool{}, configKeys: map[kube.Ref]map[string]bool{},
+	}
+}
+
+func parseWarning(obj *kube.Object) warning {
+	e := decode[corev1.Event](obj.Object)
+	w := warning{
+		ClusterEvent: ClusterEvent{e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name, e.Reason, e.Message, max(int(e.Count), 1)},
+		key:          warningKey{e.InvolvedObject.UID, e.Reason},
+		last:         latest(e.LastTimestamp.Time, e.EventTime.Time, e.CreationTimestamp.Time),
+	}
+	if e.Series != nil {
+		w.Count, w.last = int(e.Series.Count), e.Series.LastObservedTime.Time
+	}
+	return w
+}
+
+func (s *surroundings) updateEvents(u kube.Update) {
+	for _, obj := range u.Changed {
+		if w := parseWarning(obj); !w.last.Before(s.warnings[w.key].last) {
+			s.warnings[w.key] = w
+		}
+	}
+}
+
+func (s *surroundings) updateNodes(u kube.Update) {
+	for _, obj := range u.Deleted {
+		s.downNodes[obj.GetName()] = true
+	}
+	for _, obj := range u.Changed {
+		if conditionsOf(obj).get(string(corev1.NodeReady)).holds() {
+			delete(s.downNodes, obj.GetName())
+		} else {
+			s.downNodes[obj.GetName()] = true
+		}
+	}
+}
+
+func (s *surroundings) updateConfig(ref kube.Ref, u kube.Update) {
+	s.configKeys[ref] = nil
+	for _, obj := range u.Changed {
+		s.configKeys[ref] = map[string]bool{}
+		for _, section := range []string{"data", "binaryData"} {
+			for key := range field[map[string]any](obj.Object, section) {
+				s.configKeys[ref][key] = true
+			}
+		}
+	}
+}
+
+func latest(first time.Time, others ...time.Time) time.Time {
+	for _, t := range others {
+		if t.After(first) {
+			first = t
+		}
+	}
+	return first
+}
