@@ -18,8 +18,7 @@ import (
 
 // Compute makes the plan. It sends no request. What stands in the plan's way is in its Problems.
 func Compute(o *Observation) *Plan {
-	plan := &Plan{request: o.request, Notices: slices.Clone(o.notices)}
-	plan.redactor = sync.OnceValue(func() *strings.Replacer { return newRedactor(o.secrets()) })
+	plan := newPlan(o)
 	wanted := slices.Concat(o.crds, o.desired)
 	plan.Changes = make([]*Change, len(wanted))
 	scalers := o.stayingScalers()
@@ -48,6 +47,10 @@ func Compute(o *Observation) *Plan {
 		}
 	}
 	return plan
+}
+
+func newPlan(o *Observation) *Plan {
+	return &Plan{request: o.request, Notices: slices.Clone(o.notices), hooks: o.hookChecks(), redactor: sync.OnceValue(o.redactor)}
 }
 
 // plainInput holds the three versions of an object, with no schema and no autoscaler.
@@ -105,7 +108,7 @@ func (p *Plan) decide(c *Change, problem string, before *past) {
 func (p *Plan) obstacle(c *Change, recorded bool) string {
 	owner := OwnerOf(c.Live)
 	switch {
-	case c.Action == Recreate && holdsData(c.Ref) && !p.request.DeleteData:
+	case c.Action == Recreate && HoldsData(c.Ref) && !p.request.DeleteData:
 		return "recreating it would delete its data; add --delete-data if that is meant"
 	case owner == p.request.Owner:
 	case owner.Name == "" && recorded:

@@ -20,8 +20,8 @@ const (
 	keepsData      = "holds data; --delete-data deletes it"
 )
 
-// holdsData reports whether deleting an object of this kind can take data with it.
-func holdsData(ref kube.Ref) bool {
+// HoldsData reports whether deleting an object of this kind can take data with it.
+func HoldsData(ref kube.Ref) bool {
 	return isClaim(ref) || isCRD(ref) || ref.Is("", "PersistentVolume") || ref.Is("", kube.Namespaces.Kind)
 }
 
@@ -65,7 +65,7 @@ func (o *Observation) reasonToKeep(p *past, live *kube.Object) string {
 		return ""
 	case isCRD(p.ref):
 		return o.inUse[p.ref]
-	case holdsData(p.ref):
+	case HoldsData(p.ref):
 		return keepsData
 	}
 	return ""

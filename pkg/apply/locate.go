@@ -50,15 +50,6 @@ func newLocator(discovery *kube.Discovery, namespace string, manifests ...[]Mani
 	return l
 }
 
-// Locate returns the resource of obj, and a copy of obj with the namespace that it would be applied in.
-func Locate(discovery *kube.Discovery, namespace string, obj *kube.Object) (kube.Resource, *kube.Object, error) {
-	at := newLocator(discovery, namespace).place(Manifest{Object: obj}, false)
-	if at.problem != "" {
-		return at.resource, nil, fmt.Errorf("%s: %s", at.ref, at.problem)
-	}
-	return at.resource, at.Object, nil
-}
-
 // place finds where m belongs. A recorded manifest may name a version that is no longer served; it then stands
 // for the same object in a version that is.
 func (l locator) place(m Manifest, recorded bool) located {

@@ -24,6 +24,7 @@ type Observation struct {
 
 	crds    []located
 	desired []located
+	hooks   []located
 	dropped []*past
 	past    map[kube.Ref]*past
 	live    map[kube.Ref]*kube.Object
@@ -106,6 +107,9 @@ func newObservation(discovery *kube.Discovery, req Request) (*Observation, error
 	places := newLocator(discovery, req.Owner.Namespace, req.CRDs, req.Earlier, req.Desired)
 	o.crds, _ = places.placeDesired(req.CRDs, false) // subcharts often ship the same CRD
 	o.desired, o.notices = places.placeDesired(req.Desired, req.Restoring)
+	for _, m := range req.Hooks {
+		o.hooks = append(o.hooks, places.place(m, false))
+	}
 	var applied []*past
 	o.past, applied = places.placeApplied(req.Applied)
 

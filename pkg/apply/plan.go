@@ -62,6 +62,7 @@ type Change struct {
 	lingers     bool         // deleted, but not gone yet
 	deleteFirst bool         // a dropped object that --recreate removes before its successor is made
 	unchecked   bool         // needs an earlier step, so the dry run proved nothing
+	hook        bool         // only its shape is checked
 }
 
 // Writes reports whether carrying out the change sends anything to the cluster.
@@ -84,6 +85,7 @@ type Plan struct {
 	Notices []string
 
 	request       Request
+	hooks         []*Change // only ever dry-run
 	redactor      func() *strings.Replacer
 	newNamespaces map[string]bool
 }

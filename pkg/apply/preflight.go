@@ -48,12 +48,13 @@ func Preflight(ctx context.Context, client *kube.Client, plan *Plan, preview boo
 		}
 		reason := plan.excuse(c, err)
 		switch {
+		case c.hook && !isMalformed(err): // the steps before it decide the rest
 		case c.FromCRDs && lacksRight(err):
 			c.keep("you may not " + string(c.Action) + " it")
 		case preview && lacksRight(err):
 			reason = "you may not write them"
 			fallthrough
-		case reason != "":
+		case reason != "" && !c.hook:
 			c.unchecked = true
 			unchecked[reason] = append(unchecked[reason], c.Ref.String())
 		default:
@@ -70,7 +71,7 @@ func Preflight(ctx context.Context, client *kube.Client, plan *Plan, preview boo
 // right to delete it; a refusal of a single object later leaves the release on record, to be uninstalled again.
 func (p *Plan) toCheck() []*Change {
 	tried := map[collection]bool{}
-	return p.Filter(func(c *Change) bool {
+	changes := p.Filter(func(c *Change) bool {
 		at := collection{c.Resource, c.Ref.Namespace}
 		if c.Action == Delete && len(p.request.Desired) == 0 && tried[at] {
 			return false
@@ -78,6 +79,10 @@ func (p *Plan) toCheck() []*Change {
 		tried[at] = tried[at] || c.Action == Delete
 		return c.Writes() && c.Problem == ""
 	})
+	if len(changes) == 0 {
+		return nil
+	}
+	return append(changes, p.hooks...)
 }
 
 func (p *Plan) dryRun(ctx context.Context, client *kube.Client, c *Change) error {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +53,7 @@ func (e *Error) Unwrap() []error {
 
 // Err returns an *Error if any change has a problem.
 func (p *Plan) Err() error {
-	if failed := p.Filter(func(c *Change) bool { return c.Problem != "" }); len(failed) > 0 {
+	if failed := slices.DeleteFunc(slices.Concat(p.Changes, p.hooks), func(c *Change) bool { return c.Problem == "" }); len(failed) > 0 {
 		return &Error{Changes: failed}
 	}
 	return nil
@@ -152,7 +151,7 @@ func (p *Plan) predecessors(c *Change) []*Change {
 
 func immutableWayOut(c *Change, err error) string {
 	switch {
-	case holdsData(c.Ref):
+	case HoldsData(c.Ref):
 		return fmt.Sprintf("Keep the live value in the chart. --recreate %s --delete-data would make it anew, without its data.", c.Ref)
 	case !isStatefulSet(c.Ref):
 		return fmt.Sprintf("--recreate %s deletes it and makes it again.", c.Ref)
@@ -167,40 +166,4 @@ func immutableWayOut(c *Change, err error) string {
 		}
 	}
 	return fmt.Sprintf("The change is to %s. --recreate %s makes it again, and keeps its pods and claims.", strings.Join(paths, ", "), c.Ref)
-}
-
-// Redact masks in text the values of the Secrets that the plan knows, plain or in base64.
-func (p *Plan) Redact(text string) string { return p.redactor().Replace(text) }
-
-// newRedactor masks the values of the Secrets among objects. Values too short to hide anything are passed
-// over, since masking each "1" or "on" would only make text unreadable.
-func newRedactor(objects []*kube.Object) *strings.Replacer {
-	const shortest = 4
-	var values []string
-	for _, obj := range objects {
-		if obj != nil && obj.GetKind() == kube.Secrets.Kind {
-			values = append(values, merge.SecretValues(obj.Object)...)
-		}
-	}
-	slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, value := range slices.Compact(values) {
-		if len(value) >= shortest {
-			quoted := strconv.Quote(value)
-			pairs = append(pairs, value, "***", quoted[1:len(quoted)-1], "***")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// secrets returns every version of every object that might be a Secret.
-func (o *Observation) secrets() []*kube.Object {
-	objects := slices.Collect(maps.Values(o.live))
-	for _, m := range slices.Concat(o.request.Desired, o.request.Earlier) {
-		objects = append(objects, m.Object)
-	}
-	for _, p := range o.past {
-		objects = append(objects, p.Object)
-	}
-	return objects
 }

@@ -43,7 +43,7 @@ func (e *Executor) Prune(ctx context.Context, plan *Plan, only func(*Change) boo
 
 // needsController reports whether deleting an object may need the help of a controller outside Kubernetes itself.
 func needsController(c *Change) bool {
-	return !merge.IsBuiltIn(c.Resource.GVK()) || !rollout.IsWorkload(c.Ref) && !holdsData(c.Ref) &&
+	return !merge.IsBuiltIn(c.Resource.GVK()) || !rollout.IsWorkload(c.Ref) && !HoldsData(c.Ref) &&
 		slices.ContainsFunc(c.Live.GetFinalizers(), func(finalizer string) bool {
 			return !strings.Contains(finalizer, "kubernetes.io/") && strings.Contains(finalizer, "/")
 		})

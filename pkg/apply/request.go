@@ -73,6 +73,10 @@ type Request struct {
 
 	// Earlier holds what is made before the plan runs: the release's Namespace and the pre- hooks.
 	Earlier []Manifest
+	// Hooks are made beside the plan, before or after it. The preflight checks their shape.
+	Hooks []Manifest
+	// Public is text that anyone can read. A Secret's value that occurs in it is not masked.
+	Public string
 	// Restoring marks a return to a recorded revision, which downgrades no CRD and shrinks no claim.
 	Restoring bool
 	// KeepObjects deletes nothing.

@@ -72,6 +72,11 @@ func (c *Client) Get(ctx context.Context, res Resource, namespace, name string) 
 	return c.object(ctx, Request{Path: res.Path(namespace, name)})
 }
 
+// GetMetadata is Get for a caller that needs nothing but the metadata.
+func (c *Client) GetMetadata(ctx context.Context, res Resource, namespace, name string) (*Object, error) {
+	return c.object(ctx, Request{Path: res.Path(namespace, name), Accept: AcceptMetadata})
+}
+
 // List reads the objects of a namespace, or of all if namespace is empty.
 func (c *Client) List(ctx context.Context, res Resource, namespace string, opts ListOptions) (*List, error) {
 	body, err := c.Do(ctx, Request{Path: res.Path(namespace, ""), Query: opts.Query()})

@@ -17,6 +17,15 @@ const (
 	Uninstall Operation = "uninstall"
 )
 
+func (o Operation) addsRevision() bool { return o != Repair && o != Uninstall }
+
+func (o Operation) verb() string {
+	if o == Rollback {
+		return "roll back"
+	}
+	return string(o)
+}
+
 // Plan is what an operation will do. Its Redact method masks the release's Secret values in any text.
 type Plan struct {
 	*apply.Plan

@@ -1,0 +1,152 @@
+package release
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// reasons lists what calls for a new revision, apart from the changes to objects.
+func (j *job) reasons(spec Spec) []string {
+	if j.plan.Operation == Install {
+		return []string{"new release"}
+	}
+	if !j.past.settled() {
+		return []string{fmt.Sprintf("revision %d is not deployed", j.past.history.Latest().Version)}
+	}
+	before := j.past.Good
+	return append(j.recordChanges(before, j.record), those(map[string]bool{
+		"description changed": spec.Description != "" && spec.Description != before.Info.Description,
+		"manifest changed":    j.plan.Empty() && !sameObjects(j.request.Applied[0].Objects, j.request.Desired),
+		"--force-revision":    spec.ForceRevision,
+	})...)
+}
+
+// recordChanges says in what two records differ, apart from their manifests.
+func (r *Release) recordChanges(before, after *history.Record) []string {
+	old, now := before.Chart.Metadata, after.Chart.Metadata
+	newChart := fmt.Sprintf("chart %s-%s → %s-%s", old.Name, old.Version, now.Name, now.Version)
+	// Tests often have random names, and notes a revision or a date. Neither changes what runs in the cluster.
+	sameTemplates := before.Extra.Templates == after.Extra.Templates || before.Extra.Templates == ""
+	return those(map[string]bool{
+		newChart:              old.Name != now.Name || old.Version != now.Version,
+		"app version changed": old.Version == now.Version && old.AppVersion != now.AppVersion,
+		"values changed":      !sameValues(before.Config, after.Config),
+		"hooks changed":       !r.sameHooks(before.Hooks, after.Hooks, sameTemplates),
+		"notes changed":       !sameTemplates && before.Info.Notes != after.Info.Notes,
+		"labels changed":      !maps.Equal(before.Labels, after.Labels),
+	})
+}
+
+// those returns the statements that hold, in order.
+func those(statements map[string]bool) []string {
+	maps.DeleteFunc(statements, func(_ string, holds bool) bool { return !holds })
+	return slices.Sorted(maps.Keys(statements))
+}
+
+// sameValues compares values as a record holds them, where 1 and 1.0 are one number.
+func sameValues(a, b map[string]any) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return len(a)+len(b) == 0 || errA == nil && errB == nil && bytes.Equal(textA, textB)
+}
+
+func sameObjects(a, b []apply.Manifest) bool {
+	return slices.EqualFunc(a, b, func(a, b apply.Manifest) bool { return reflect.DeepEqual(a.Object.Object, b.Object.Object) })
+}
+
+func (r *Release) sameHooks(a, b []history.Hook, exceptTests bool) bool {
+	objects := func(hooks []history.Hook) ([]apply.Manifest, error) {
+		return r.decoder.hooks(slices.DeleteFunc(slices.Clone(hooks), func(hook history.Hook) bool {
+			return exceptTests && slices.Equal(hook.Events, []string{testEvent})
+		}))
+	}
+	before, errA := objects(a)
+	after, errB := objects(b)
+	return errA == nil && errB == nil && sameObjects(before, after)
+}
+
+// droppedValues names the values that the revision before had from the user, and this one has not.
+func (j *job) droppedValues() []string {
+	if j.past.Good == nil {
+		return nil
+	}
+	given := map[string]bool{}
+	for _, entry := range (values.Origins{}).List(j.record.Config, "") {
+		given[entry.Path] = true
+	}
+	var dropped []string
+	for _, entry := range (values.Origins{}).List(j.past.Good.Config, "") {
+		if table, isTable := entry.Value.(map[string]any); !given[entry.Path] && (!isTable || len(table) > 0) {
+			dropped = append(dropped, entry.Path)
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	const shown = 20
+	if more := len(dropped) - shown; more > 0 {
+		dropped = append(dropped[:shown], fmt.Sprintf("and %d more", more))
+	}
+	return []string{fmt.Sprintf("values of revision %d that are no longer set: %s (--reset-then-reuse-values keeps them)", j.past.Good.Version, strings.Join(dropped, ", "))}
+}
+
+// randomSecrets finds the live Secret values that the chart is about to replace by chance: those that come out
+// differently when it is rendered again.
+func (j *job) randomSecrets(renderAgain func() (*chart.Rendered, error)) []string {
+	secrets := j.plan.Filter(func(c *apply.Change) bool { return c.Ref.Is("", kube.Secrets.Kind) && c.ChangesData() })
+	if len(secrets) == 0 {
+		return nil
+	}
+	rendered, err := renderAgain()
+	if err != nil {
+		return nil
+	}
+	again, _ := j.decoder.manifests(rendered.Documents)
+	var notices []string
+	for _, c := range secrets {
+		twin := j.find(again, c.Ref)
+		if twin == nil {
+			continue
+		}
+		live, _ := c.Live.Object["data"].(map[string]any)
+		var keys []string
+		for _, section := range []string{"data", "stringData"} {
+			first, _ := c.Desired.Object[section].(map[string]any)
+			second, _ := twin.Object[section].(map[string]any)
+			for key := range first {
+				if live[key] != nil && !reflect.DeepEqual(first[key], second[key]) {
+					keys = append(keys, key)
+				}
+			}
+		}
+		if slices.Sort(keys); len(keys) > 0 {
+			notices = append(notices, fmt.Sprintf("%s: the chart draws %s at random, so each deploy replaces the live value; set it in the values to keep it", c.Ref, strings.Join(keys, ", ")))
+		}
+	}
+	return notices
+}
+
+// notRestarted names the workloads that go on with their old configuration.
+func (j *job) notRestarted() []string {
+	stale := j.plan.NotRestarted()
+	var notices []string
+	for _, workload := range slices.SortedFunc(maps.Keys(stale), kube.Ref.Compare) {
+		var read []string
+		for _, ref := range stale[workload] {
+			read = append(read, ref.String())
+		}
+		notices = append(notices, fmt.Sprintf("%s reads %s and will not restart; to restart it: %s", workload, strings.Join(read, ", "), j.command("restart", workload.String())))
+	}
+	return notices
+}

@@ -1,0 +1,75 @@
+// Package release runs the one workflow behind install, upgrade, rollback, repair and uninstall:
+//
+//	render, plan, preflight, record as pending, hooks, apply, watch, prune, record as deployed
+//
+// A failed upgrade goes through the same steps again, with the last good revision as the wanted state. The
+// package reports what happens as events, and prints nothing.
+package release
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// Release is a handle on one release, which need not exist yet. Run one operation on it at a time.
+type Release struct {
+	// CommandFlags is added to each command that a message suggests, such as "--context prod".
+	CommandFlags string
+
+	client    *kube.Client
+	store     *history.Store
+	name      string
+	namespace string
+	decoder   decoder
+
+	headStart func() (*snapshot, error) // nil once an operation has used it
+
+	eventMu sync.Mutex
+	onEvent func(Event)
+}
+
+// Open returns a handle on the named release in the store's namespace. It begins at once to read the history and
+// the release's objects for the first operation, so call it before loading the chart. onEvent may be nil.
+func Open(ctx context.Context, client *kube.Client, store *history.Store, name string, onEvent func(Event)) (*Release, error) {
+	if err := chart.CheckReleaseName(name); err != nil {
+		return nil, err
+	}
+	r := &Release{client: client, store: store, name: name, namespace: store.Namespace(), onEvent: onEvent}
+	r.headStart = inBackground(func() (*snapshot, error) { return r.read(ctx) })
+	return r, nil
+}
+
+// Result is what an operation did or, in a dry run, would do.
+type Result struct {
+	Plan *Plan
+	// Record is the release's revision afterwards. If nothing changed, it is the one that was deployed already.
+	Record *history.Record
+}
+
+func (r *Release) emit(event Event) {
+	r.eventMu.Lock()
+	defer r.eventMu.Unlock()
+	if r.onEvent != nil {
+		r.onEvent(event)
+	}
+}
+
+func (r *Release) notice(text string) { r.emit(Event{Type: EventNotice, Message: text}) }
+
+// command words a command on this release for the user to copy.
+func (r *Release) command(verb string, args ...string) string {
+	words := append([]string{"kubectl release", verb, r.name}, args...)
+	return strings.TrimSpace(strings.Join(append(words, "-n", r.namespace, r.CommandFlags), " "))
+}
+
+// inBackground starts work, and returns a function that waits for its result.
+func inBackground[T any](work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(work)
+	go func() { _, _ = result() }()
+	return result
+}

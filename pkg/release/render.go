@@ -1,0 +1,180 @@
+package release
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// input is a chart with the values that a deploy uses, ready to render.
+type input struct {
+	*chart.Prepared
+	values  map[string]any
+	origins func() values.Origins
+}
+
+// usesEarlierValues reports whether the input depends on the history.
+func (spec Spec) usesEarlierValues() bool {
+	upgrades := spec.Mode == InstallOrUpgrade || spec.Mode == UpgradeOnly
+	return upgrades && spec.Reuse != ReuseNothing && (spec.Reuse != ReuseIfNoneGiven || len(spec.Values) == 0)
+}
+
+// prepare lays the spec's values over those of the revision before, which may be nil.
+func (spec Spec) prepare(before *history.Record) (*input, error) {
+	in, c := &input{values: spec.Values, origins: spec.Origins}, spec.Chart
+	if in.origins == nil {
+		in.origins = func() values.Origins { return nil }
+	}
+	if before != nil && spec.usesEarlierValues() {
+		given := in.origins
+		in.values = values.Merge(before.Config, spec.Values)
+		in.origins = func() values.Origins { return given().Over(before.Extra.Origins) }
+		if spec.Reuse == ReuseAllValues {
+			frozen := *c
+			frozen.Values, c = values.Coalesce(before.Chart.Values, before.Config), &frozen
+		}
+	}
+	var err error
+	in.Prepared, err = chart.Prepare(c, in.values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: in.origins})
+	return in, err
+}
+
+// inputs returns a function that gives the spec's input for a snapshot. What needs no history is done at once.
+func (spec Spec) inputs() (func(*snapshot) (*input, error), error) {
+	if spec.usesEarlierValues() {
+		return func(s *snapshot) (*input, error) { return spec.prepare(s.current()) }, nil
+	}
+	in, err := spec.prepare(nil)
+	return func(*snapshot) (*input, error) { return in, nil }, err
+}
+
+// Render renders the spec as its deploy would, with the cluster's capabilities and lookups, and writes nothing.
+func (r *Release) Render(ctx context.Context, spec Spec) (*chart.Rendered, error) {
+	spec.DryRun = DryRunServer
+	s, err := r.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in, err := spec.prepare(s.current())
+	if err != nil {
+		return nil, err
+	}
+	crds, err := r.crdsOf(s, spec, in)
+	if err != nil {
+		return nil, err
+	}
+	return in.Render(ctx, r.renderOptions(s, spec, crds.toPlan))
+}
+
+func (r *Release) crdsOf(s *snapshot, spec Spec, in *input) (crdDocuments, error) {
+	if spec.SkipCRDs {
+		return crdDocuments{}, nil
+	}
+	return r.sortCRDs(s, in.CRDs())
+}
+
+func (r *Release) renderOptions(s *snapshot, spec Spec, crds []apply.Manifest) chart.RenderOptions {
+	opts, version := spec.Render, s.discovery.Version
+	opts.Release = chart.Release{Name: r.name, Namespace: r.namespace, Revision: s.history.NextVersion(), IsInstall: !s.exists(), IsUpgrade: s.exists()}
+	// Helm applies crds/ before it renders, so templates see those kinds on the first install.
+	served := s.discovery.APIVersions()
+	for _, crd := range crds {
+		for _, res := range apply.ResourcesOf(crd.Object) {
+			served = append(served, res.APIVersion(), res.APIVersion()+"/"+res.Kind)
+		}
+	}
+	slices.Sort(served)
+	served = slices.Compact(served)
+	opts.Capabilities = chart.Capabilities{KubeVersion: chart.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}, APIVersions: served}
+	opts.Lookup = nil
+	if spec.DryRun != DryRunClient {
+		opts.Lookup = func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+			res, ok := s.discovery.Resource(schema.FromAPIVersionAndKind(apiVersion, kind))
+			switch {
+			case ok:
+				return lookup(ctx, s.reader, res, namespace, name)
+			case slices.Contains(served, apiVersion):
+				return map[string]any{}, nil
+			}
+			return nil, fmt.Errorf("the cluster does not serve %s; test .Capabilities.APIVersions.Has first", apiVersion)
+		}
+	}
+	return opts
+}
+
+// lookup gives a template its own copy of what the plan sees.
+func lookup(ctx context.Context, reader *apply.Reader, res kube.Resource, namespace, name string) (map[string]any, error) {
+	if name != "" {
+		if res.Namespaced && namespace == "" {
+			return map[string]any{}, nil
+		}
+		obj, err := reader.Get(ctx, res, namespace, name)
+		if obj == nil {
+			return map[string]any{}, err
+		}
+		return obj.DeepCopy().Object, nil
+	}
+	objects, err := reader.List(ctx, res, namespace)
+	items := make([]any, len(objects))
+	for i, obj := range objects {
+		items[i] = obj.DeepCopy().Object
+	}
+	return map[string]any{"apiVersion": res.APIVersion(), "kind": res.Kind + "List", "metadata": map[string]any{}, "items": items}, err
+}
+
+// newRecord holds a rendered chart as Helm stores it.
+func newRecord(spec Spec, in *input, rendered *chart.Rendered) *history.Record {
+	record := &history.Record{
+		Info:    history.Info{Notes: rendered.Notes},
+		Content: &history.Content{Chart: history.Chart{Metadata: in.Metadata(), Values: in.Defaults()}, Config: in.values, Manifest: rendered.Manifest},
+		Extra:   history.Extra{Templates: templatesDigest(spec.Chart)},
+	}
+	for _, hook := range rendered.Hooks {
+		record.Hooks = append(record.Hooks, history.Hook{
+			Name: hook.Name, Kind: hook.Kind, Path: hook.Source, Manifest: hook.Content,
+			Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies, LogPolicies: hook.LogPolicies,
+		})
+	}
+	return record
+}
+
+func templatesDigest(root *chart.Chart) string {
+	hash := sha256.New()
+	for queue := []*chart.Chart{root}; len(queue) > 0; queue = append(queue[1:], queue[0].Subcharts...) {
+		for _, file := range queue[0].Templates {
+			_, _ = fmt.Fprintf(hash, "%s %d\n%s", file.Name, len(file.Data), file.Data)
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Offline returns the record that an install of the spec would store, with no cluster.
+func Offline(ctx context.Context, name, namespace string, spec Spec) (*Result, error) {
+	if err := chart.CheckReleaseName(name); err != nil {
+		return nil, err
+	}
+	in, err := spec.prepare(nil)
+	if err != nil {
+		return nil, err
+	}
+	spec.Render.Release = chart.Release{Name: name, Namespace: namespace, Revision: 1, IsInstall: true}
+	rendered, err := in.Render(ctx, spec.Render)
+	if err != nil {
+		return nil, err
+	}
+	record := newRecord(spec, in, rendered)
+	record.Name, record.Namespace, record.Version = name, namespace, 1
+	record.Info.FirstDeployed, record.Info.LastDeployed = history.Now(), history.Now()
+	record.Info.Status, record.Info.Description = history.PendingInstall, dryRunDescription
+	return &Result{Record: record}, nil
+}

@@ -1,0 +1,174 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/rollout"
+)
+
+// snapshot is the recorded past of a release and the cluster's state, as one operation sees them.
+type snapshot struct {
+	*history.Recent
+	history   *history.History
+	discovery *kube.Discovery
+	reader    *apply.Reader
+	// applied holds the objects of Records. They are decoded, and their live state is read, while the chart renders.
+	applied func() ([]apply.Revision, error)
+	// crdsInPlace holds, by digest, the documents from crds/ that are known to need no work.
+	crdsInPlace func() (map[string]history.CRDState, error)
+}
+
+// snapshot returns the release as it is, also in the middle of someone's deploy.
+func (r *Release) snapshot(ctx context.Context) (*snapshot, error) {
+	if headStart := r.headStart; headStart != nil {
+		r.headStart = nil
+		return headStart()
+	}
+	return r.read(ctx)
+}
+
+func (r *Release) read(ctx context.Context) (*snapshot, error) {
+	discovered := inBackground(func() (*kube.Discovery, error) { return r.client.Discover(ctx) })
+	h, err := r.store.Read(ctx, r.name)
+	if err != nil {
+		return nil, err
+	}
+	s := &snapshot{history: h, reader: apply.NewReader(r.client)}
+	if s.Recent, err = h.Recent(ctx); err != nil {
+		return nil, err
+	}
+	s.crdsInPlace = inBackground(func() (map[string]history.CRDState, error) { return r.findCRDsInPlace(ctx, s), nil })
+	s.applied = inBackground(func() ([]apply.Revision, error) {
+		revisions, err := r.revisions(s.Records)
+		if discovery, discoveryErr := discovered(); err == nil && discoveryErr == nil {
+			s.reader.Prefetch(ctx, discovery, r.namespace, revisions)
+		}
+		return revisions, err
+	})
+	s.discovery, err = discovered()
+	return s, err
+}
+
+func (r *Release) revisions(records []*history.Record) ([]apply.Revision, error) {
+	revisions := make([]apply.Revision, len(records))
+	for i, record := range records {
+		objects, err := r.decoder.recorded(record)
+		if err != nil {
+			return nil, fmt.Errorf("read the manifest of revision %d: %w", record.Version, err)
+		}
+		revisions[i].Objects = objects
+		if !record.Succeeded() {
+			revisions[i].Adopted = record.Extra.Adopted
+		}
+	}
+	return revisions, nil
+}
+
+// inTurn runs an operation on a snapshot in which nobody holds the release. If someone else gets in between the
+// snapshot and the lock, nothing has been written, and it starts again.
+func (r *Release) inTurn(ctx context.Context, opts Options, operate func(*snapshot) (*Result, error)) (*Result, error) {
+	const attempts = 10
+	for attempt := 1; ; attempt++ {
+		s, err := r.snapshot(ctx)
+		if err == nil && opts.DryRun == NoDryRun {
+			s, err = r.awaitTurn(ctx, s, opts.ForceUnlock)
+		}
+		var result *Result
+		if err == nil {
+			result, err = operate(s)
+		}
+		if _, begun := errors.AsType[*FailedError](err); begun || !errors.Is(err, history.ErrStale) || attempt == attempts {
+			return result, err
+		}
+	}
+}
+
+func (r *Release) awaitTurn(ctx context.Context, s *snapshot, forceUnlock bool) (*snapshot, error) {
+	for {
+		h, err := r.store.AwaitTurn(ctx, s.history, history.TurnOptions{ForceUnlock: forceUnlock, Notify: r.notice})
+		if err != nil || h == s.history {
+			return s, err
+		}
+		// The last holder may have added kinds, too.
+		if _, err := r.client.Rediscover(ctx); err != nil {
+			return nil, err
+		}
+		if s, err = r.read(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// exists reports whether the release has ever succeeded, as far as can be known, and has not been uninstalled since.
+func (s *snapshot) exists() bool { return s.Good != nil || len(s.Corrupt) > 0 }
+
+// settled reports whether the latest revision is deployed.
+func (s *snapshot) settled() bool {
+	return s.Good != nil && s.Good.Version == s.history.Latest().Version && s.Good.Info.Status == history.Deployed
+}
+
+// current returns the record that a new revision follows on from, or nil.
+func (s *snapshot) current() *history.Record {
+	if s.Good != nil || len(s.Records) == 0 {
+		return s.Good
+	}
+	return s.Records[len(s.Records)-1]
+}
+
+// older loads the revisions before the last good one. Any that cannot be read only leave a field undeleted.
+func (r *Release) older(ctx context.Context, s *snapshot) []apply.Revision {
+	revisions := make([]apply.Revision, len(s.history.Revisions))
+	var group errgroup.Group
+	for i, revision := range s.history.Revisions {
+		if s.Good != nil && revision.Version < s.Good.Version {
+			group.Go(func() error {
+				if record, err := revision.Record(ctx); err == nil {
+					revisions[i].Objects, _ = r.decoder.recorded(record)
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	return revisions
+}
+
+// lastGood returns a workload as the last good revision has it, or nil.
+func (j *job) lastGood(ref kube.Ref) *kube.Object {
+	if j.past.Good == nil {
+		return nil
+	}
+	return j.find(j.request.Applied[0].Objects, ref)
+}
+
+// leftByFailure reports whether a failed revision that still stands gave a workload another spec.
+func (j *job) leftByFailure(ref kube.Ref) bool {
+	if !rollout.IsWorkload(ref) || j.past.Good != nil && len(j.request.Applied) == 1 {
+		return false
+	}
+	good := j.lastGood(ref)
+	return slices.ContainsFunc(j.request.Applied, func(revision apply.Revision) bool {
+		obj := j.find(revision.Objects, ref)
+		return obj != nil && (good == nil || !reflect.DeepEqual(obj.Object["spec"], good.Object["spec"]))
+	})
+}
+
+// find returns the last of manifests that is ref, or nil.
+func (r *Release) find(manifests []apply.Manifest, ref kube.Ref) *kube.Object {
+	for _, m := range slices.Backward(manifests) {
+		if obj := m.Object; obj.GetKind() == ref.Kind && obj.GetName() == ref.Name &&
+			(obj.GetNamespace() == ref.Namespace || obj.GetNamespace() == "" && ref.Namespace == r.namespace || ref.Namespace == "") {
+			return obj
+		}
+	}
+	return nil
+}
