@@ -94,7 +94,18 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 	addGroup(root, "Learn how apply works:", teachCommands(a)...)
 	addGroup(root, "Work on charts:", chartCommands(a)...)
 	addGroup(root, "Find and publish charts:", repoCommands(a)...)
+	root.AddCommand(versionCommand(a), pluginCommand())
 	return root
+}
+
+// pluginCommand tells those who come from Helm what takes the place of its plugins.
+func pluginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "plugin", Hidden: true, DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("plugins of Helm are not supported\n'kubectl release diff' is built in, --post-renderer takes any executable, and 'kubectl krew' manages kubectl's plugins")
+		},
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

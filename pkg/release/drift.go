@@ -19,7 +19,7 @@ func (r *Release) Drift(ctx context.Context) (*Plan, error) {
 	if err := r.needsGoodRevision(s); err != nil {
 		return nil, err
 	}
-	j, err := r.planReturnTo(ctx, s, s.Good, Options{DryRun: DryRunServer})
+	j, err := r.planReturnTo(ctx, s, s.Good, Options{Options: apply.Options{KeptFields: true}, DryRun: DryRunServer})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// changeFlags decide what a plan may do to objects.
+type changeFlags struct {
+	opts        apply.Options
+	noHooks     bool
+	showSecrets bool
+}
+
+func (f *changeFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")
+	flags.BoolVar(&f.opts.DeleteData, "delete-data", false, "also delete claims, volumes, Namespaces, and CRDs that still have objects")
+	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print the values of Secrets")
+}
+
+// addWriteFlags adds what only the commands that create and update objects have.
+func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
+	f.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND/NAME` and make it again, as a change to an immutable field needs")
+	flags.BoolVar(&f.opts.TakeOwnership, "take-ownership", false, "adopt objects that exist and are not this release's")
+	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects whole in place of patching them, which drops what others added")
+	flags.BoolVar(&f.opts.ForceReplace, "force", false, "the same as --force-replace")
+	_ = flags.MarkHidden("force")
+}
+
+// planFlags decide the plan of an install or an upgrade. diff and explain share them, so that a preview is the
+// plan that the deploy would run.
+type planFlags struct {
+	changeFlags
+	source sourceFlags
+	values valueFlags
+	render renderFlags
+	spec   release.Spec
+
+	resetValues, reuseValues, resetThenReuse bool
+}
+
+func (f *planFlags) addFlags(cmd *cobra.Command) {
+	f.addInstallFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.resetValues, "reset-values", false, "use none of the last revision's values, even if no others are given")
+	flags.BoolVar(&f.reuseValues, "reuse-values", false, "start from the last revision's values and from its chart's defaults")
+	flags.BoolVar(&f.resetThenReuse, "reset-then-reuse-values", false, "start from the last revision's values and from the new chart's defaults")
+	flags.BoolVar(&f.spec.AllowEmpty, "allow-empty", false, "go on although the chart renders no objects, and so delete them all")
+	flags.BoolVar(&f.spec.ForceRevision, "force-revision", false, "record a revision and run hooks even if nothing changes")
+}
+
+func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	f.addWriteFlags(cmd)
+	f.source.addFlags(flags)
+	f.values.addFlags(cmd)
+	f.render.addFlags(cmd)
+	flags.BoolVar(&f.spec.CreateNamespace, "create-namespace", false, "create the release's namespace if it does not exist")
+	flags.BoolVar(&f.spec.SkipCRDs, "skip-crds", false, "leave the chart's crds/ folder out")
+	flags.BoolVar(&f.opts.ForceCRDs, "force-crds", false, "update a CRD from crds/ even if it loses a version or a field")
+	flags.BoolVar(&f.opts.LaxFields, "disable-openapi-validation", false, "let the server drop unknown fields in place of refusing them")
+	flags.StringToStringVarP(&f.spec.Labels, "labels", "l", nil, "labels for the release's record; key=null removes one")
+}
+
+// read loads the chart and the values.
+func (f *planFlags) read(ctx context.Context, a *app, chartRef string) (release.Spec, error) {
+	spec := f.spec
+	spec.Options.Options, spec.NoHooks, spec.SkipSchema = f.opts, f.noHooks, f.render.skipSchema
+	switch {
+	case f.resetValues:
+		spec.Reuse = release.ReuseNothing
+	case f.reuseValues:
+		spec.Reuse = release.ReuseAllValues
+	case f.resetThenReuse:
+		spec.Reuse = release.ReuseUserValues
+	}
+	user, err := f.values.read(ctx, a, f.source.fetch)
+	if err != nil {
+		return spec, err
+	}
+	spec.Values, spec.Origins = user.Map(), user.Origins
+	if spec.Render, err = f.render.options(a); err != nil {
+		return spec, err
+	}
+	spec.Chart, err = f.source.load(ctx, a, chartRef)
+	return spec, err
+}
+
+// preview returns the plan of an upgrade, or of an install if there is no such release, with the fields that stay.
+func (f *planFlags) preview(ctx context.Context, a *app, name, chartRef string) (*release.Plan, error) {
+	r, err := a.openRelease(ctx, name, nil)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := f.read(ctx, a, chartRef)
+	if err != nil {
+		return nil, err
+	}
+	spec.KeptFields = true
+	return r.Plan(ctx, spec)
+}
+
+// openRelease starts to read a release of the current namespace.
+func (a *app) openRelease(ctx context.Context, name string, onEvent func(release.Event)) (*release.Release, error) {
+	return a.openReleaseIn(ctx, a.namespace(), name, onEvent)
+}
+
+func (a *app) openReleaseIn(ctx context.Context, namespace, name string, onEvent func(release.Event)) (*release.Release, error) {
+	client, err := a.cluster()
+	if err != nil {
+		return nil, err
+	}
+	store, err := a.store(namespace)
+	if err != nil {
+		return nil, err
+	}
+	r, err := release.Open(ctx, client, store, name, onEvent)
+	if err != nil {
+		return nil, err
+	}
+	// A command that the user copies from a message must reach the same cluster.
+	for _, flag := range [][2]string{{"kubeconfig", *a.kubeFlags.KubeConfig}, {"context", *a.kubeFlags.Context}, {"server", *a.kubeFlags.APIServer}} {
+		if flag[1] != "" {
+			r.CommandFlags = strings.TrimSpace(fmt.Sprintf("%s --%s %s", r.CommandFlags, flag[0], shellWord(flag[1])))
+		}
+	}
+	return r, nil
+}
+
+// shellWord quotes text, if it needs that to stay one word in a shell.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	if strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
