@@ -32,6 +32,9 @@ func NewStore(client *kube.Client, namespace string, driver Driver) *Store {
 	return &Store{storage: storage{client, resource}, namespace: namespace}
 }
 
+// Namespace returns the namespace whose releases the store holds.
+func (s *Store) Namespace() string { return s.namespace }
+
 // Read returns the history of a release, which is empty if there is no such release. It takes one round trip,
 // and leaves the records of superseded revisions to be downloaded on first use.
 func (s *Store) Read(ctx context.Context, name string) (*History, error) {

@@ -27,3 +27,6 @@ type Simulation struct {
 
 // Simulate steps through a rolling update with no cluster.
 func Simulate(s Simulation) ([]Event, error) { return nil, errors.ErrUnsupported }
+
+// ErrNoEarlierRevision means that a workload has no pod template to go back to.
+var ErrNoEarlierRevision = errors.New("there is no earlier pod template")
