@@ -18,7 +18,7 @@ const (
 )
 
 // Field is the decision on one field. A map is reported key by key. An item that enters or leaves a keyed
-// list is one field, and so is a list that has no key.
+// list is one field, and so are a list that has no key and a block of settings that goes whole.
 type Field struct {
 	// Path is such as spec.template.spec.containers[app].image, spec.ports[53/UDP] or data["app.conf"].
 	Path   string `json:"path"`
@@ -28,7 +28,8 @@ type Field struct {
 	Base    any `json:"base,omitempty"`
 	Live    any `json:"live,omitempty"`
 	Desired any `json:"desired,omitempty"`
-	// Cause says why in a few words, such as "chart changed". It never holds a value.
+	// Cause says why in a few words, such as "chart changed". For a field that stays it starts with "kept: ".
+	// It never holds a value.
 	Cause string `json:"cause"`
 	// Rule is the name of the rule that decided; see Rules.
 	Rule string `json:"rule"`
@@ -53,5 +54,9 @@ func (f Field) ShortPath() string {
 // Routine reports whether the field stays for a reason that is not worth a line in a plan: it is as the
 // chart says, or the server filled it in.
 func (f Field) Routine() bool {
-	return f.Action == Keep && (f.Rule == RuleUnchanged || f.Rule == RuleServerDefault || f.Rule == RuleSameValue)
+	switch f.Rule {
+	case RuleUnchanged, RuleServerDefault, RuleSameValue, ruleAssigned, ruleAlias:
+		return f.Action == Keep
+	}
+	return false
 }

@@ -1,12 +1,15 @@
 // Package merge decides what applying a manifest does to one object, and gives a reason for each field. It
 // does no I/O and never changes its inputs.
+//
+// The plain three-way merge (walk.go, list.go) visits each field of the three versions. At each it first asks
+// the corrections (rules.go), which cover what the plain merge gets wrong. The patch is the difference between
+// the live object and the outcome (patch.go). Alternatives shows what kubectl's own patch would do instead.
 package merge
 
 import (
-	"errors"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/kubectl-release/pkg/lastapplied"
 )
 
 // Input is the three versions of an object, and what else is known about it.
@@ -26,7 +29,7 @@ type Input struct {
 	Scaler *Scaler
 	// HookEdits holds the Field.Path of each field that the deployed revision's hooks changed.
 	HookEdits []string
-	// Kept asks for the fields that stay, too.
+	// Kept asks for the fields that stay, too, and for a check of each against the annotation.
 	Kept bool
 }
 
@@ -48,52 +51,68 @@ type Result struct {
 	// Fields lists the changes, without the annotation itself. A patch with no change only writes the
 	// annotation. A create lists no fields.
 	Fields []Field
-	// Base is what the merge took for last applied, or nil if there was nothing.
+	// Base is the latest of the versions that the merge took for applied, or nil if there was none.
 	Base map[string]any
+	// WholeLists says why a built-in kind gets a JSON merge patch in place of a strategic one, if it does.
+	WholeLists string
 	// AnnotationBefore and AnnotationAfter are the last-applied annotation; "" is none. A Secret's
 	// AnnotationBefore holds its values if kubectl wrote it.
 	AnnotationBefore, AnnotationAfter string
 }
 
-// Names of rules.
-const (
-	RuleUnchanged     = "unchanged"
-	RuleServerDefault = "server-default"
-	RuleSameValue     = "same-value"
-)
+// Merge computes the three-way merge. An error names the fault in the manifest, and never holds a value.
+func Merge(in Input) (*Result, error) {
+	if err := checkSecret(in.Desired); err != nil {
+		return nil, err
+	}
+	result := &Result{AnnotationBefore: lastapplied.Text(in.Live)}
+	m := newMerger(in, corrections)
+	root := m.root()
+	result.PatchType = m.schema.patchType()
+	if in.Live == nil {
+		result.Merged, _ = withoutNulls(root.desired).(map[string]any)
+	} else {
+		merged, _ := m.mergeMap(root)
+		result.Merged, result.Fields = object(merged), m.fields
+		if len(m.Applied) > 0 {
+			result.Base = m.Applied[len(m.Applied)-1]
+		}
+	}
+	var err error
+	result.AnnotationAfter, err = lastapplied.Encode(in.Desired, annotationsOf(result.Merged))
+	if err != nil {
+		return nil, err
+	}
+	if result.AnnotationAfter != lastapplied.Text(result.Merged) {
+		result.Merged = withAnnotation(result.Merged, result.AnnotationAfter)
+	}
+	if in.Live != nil && (m.changes > 0 || result.AnnotationAfter != result.AnnotationBefore) {
+		err = result.encodePatch(in.Live, m.schema)
+	}
+	return result, err
+}
 
-// Schema says how the fields of a kind merge.
-type Schema struct{}
+// Replacement returns the body of a replace: the manifest alone, with the live resourceVersion. Of all that
+// others have set, only an autoscaler's count is kept.
+func Replacement(in Input) (map[string]any, error) {
+	live := in.Live
+	in.Live = nil
+	created, err := Merge(in)
+	if err != nil {
+		return nil, err
+	}
+	body := created.Merged
+	if replicas := dig(live, "spec", "replicas"); in.Scaler.keeps(replicas, dig(body, "spec", "replicas")) {
+		body = with(body, replicas, "spec", "replicas")
+	}
+	return with(body, dig(live, "metadata", "resourceVersion"), "metadata", "resourceVersion"), nil
+}
 
-// OpenAPI is the OpenAPI v3 document of one group and version.
-type OpenAPI struct{}
-
-// ParseOpenAPI reads the reply of /openapi/v3/apis/GROUP/VERSION.
-func ParseOpenAPI([]byte) (*OpenAPI, error) { return &OpenAPI{}, nil }
-
-// Kind returns the schema of a kind, or nil if the document has none.
-func (*OpenAPI) Kind(schema.GroupVersionKind) *Schema { return nil }
-
-// SchemaFromCRD returns the schema that a CRD gives one of its versions, or nil.
-func SchemaFromCRD(map[string]any, string) *Schema { return nil }
-
-// IsBuiltIn reports whether the schema of a kind is compiled in.
-func IsBuiltIn(schema.GroupVersionKind) bool { return false }
-
-// Merge computes the three-way merge.
-func Merge(Input) (*Result, error) { return nil, errors.ErrUnsupported }
-
-// Replacement returns the body of a replace.
-func Replacement(Input) (map[string]any, error) { return nil, errors.ErrUnsupported }
-
-// Compare lists the fields in which two versions of an object differ.
-func Compare(_, _ map[string]any, _ *Schema) []Field { return nil }
-
-// Masked returns the field with the values of a Secret hidden.
-func (f Field) Masked() Field { return f }
-
-// MaskSecret returns a Secret with its values hidden, and any other object as it is.
-func MaskSecret(obj map[string]any) map[string]any { return obj }
-
-// SecretValues returns the values of a Secret, plain and in base64.
-func SecretValues(map[string]any) []string { return nil }
+// Compare lists the fields in which two versions of an object differ, as the changes that turn before into
+// after. It passes over status, server-set metadata and the last-applied annotation.
+func Compare(before, after map[string]any, schema *Schema) []Field {
+	before = sendable(before)
+	m := newMerger(Input{Applied: []map[string]any{before}, Live: before, Desired: after, Schema: schema}, nil)
+	m.mergeMap(m.root())
+	return m.fields
+}

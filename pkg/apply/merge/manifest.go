@@ -1,0 +1,85 @@
+package merge
+
+import (
+	"slices"
+
+	"example.com/kubectl-release/pkg/lastapplied"
+)
+
+// serverSet lists the metadata that only the server writes.
+var serverSet = []string{
+	"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation", "managedFields",
+	"resourceVersion", "selfLink", "uid",
+}
+
+// sendable returns a manifest as the server will read it, without what must never be sent.
+func sendable(manifest map[string]any) map[string]any {
+	manifest = with(manifest, nil, "status")
+	for _, name := range serverSet {
+		manifest = with(manifest, nil, "metadata", name)
+	}
+	manifest = with(manifest, nil, "metadata", "annotations", lastapplied.Key)
+	manifest = withEmptyEntries(manifest, "metadata", "annotations")
+	if holdsData(manifest) {
+		manifest = withEmptyEntries(withEmptyEntries(manifest, "data"), "binaryData")
+	}
+	return foldStringData(manifest)
+}
+
+func holdsData(obj map[string]any) bool {
+	return obj["apiVersion"] == "v1" && (obj["kind"] == "ConfigMap" || obj["kind"] == "Secret")
+}
+
+// withEmptyEntries reads `key:` with nothing after it as the empty text that the template rendered.
+func withEmptyEntries(obj map[string]any, path ...string) map[string]any {
+	entries := object(dig(obj, path...))
+	if !hasNulls(entries) {
+		return obj
+	}
+	filled := make(map[string]any, len(entries))
+	for name, value := range entries {
+		if filled[name] = value; value == nil {
+			filled[name] = ""
+		}
+	}
+	return with(obj, filled, path...)
+}
+
+func withMarks(obj map[string]any, field string, marks map[string]string) map[string]any {
+	if present := dig(obj, "metadata", field); present != nil && object(present) == nil {
+		return obj // not a map, which is for the server to refuse
+	}
+	for name, value := range marks {
+		if dig(obj, "metadata", field, name) != value {
+			obj = with(obj, value, "metadata", field, name)
+		}
+	}
+	return obj
+}
+
+func annotationsOf(obj map[string]any) map[string]any {
+	return object(dig(obj, "metadata", "annotations"))
+}
+
+// withAnnotation sets the last-applied annotation, or removes it if it is empty.
+func withAnnotation(obj map[string]any, annotation string) map[string]any {
+	if present := dig(obj, "metadata", "annotations"); present != nil && object(present) == nil {
+		return obj // not a map, which is for the server to refuse
+	}
+	var value any
+	if annotation != "" {
+		value = annotation
+	}
+	return with(obj, value, "metadata", "annotations", lastapplied.Key)
+}
+
+// outsideMerge reports whether a field of the map at p is neither compared nor changed.
+func (p *place) outsideMerge(name string) bool {
+	switch {
+	case p.parent == nil:
+		return name == "status" || name == "apiVersion" || name == "kind"
+	case p.is("metadata"):
+		return name == "name" || name == "namespace" || slices.Contains(serverSet, name)
+	}
+	return name == lastapplied.Key && p.is("metadata", "annotations")
+}

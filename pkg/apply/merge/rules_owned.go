@@ -1,0 +1,99 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+)
+
+// The corrections in this file keep values that something other than the chart is meant to set.
+
+func editedByHook(m *merger, p *place) verdict {
+	if len(m.HookEdits) > 0 && !p.liveOnly() && p.chartUnchanged() && !p.same(p.desired, p.live) &&
+		slices.Contains(m.HookEdits, p.path()) {
+		return verdict{Keep, "the release's own hook set it"}
+	}
+	return verdict{}
+}
+
+func autoscaled(m *merger, p *place) verdict {
+	if p.is("spec", "replicas") && m.Scaler.keeps(p.live, p.desired) && !equal(p.live, p.desired) {
+		return verdict{Keep, m.Scaler.Name + " sets it"}
+	}
+	return verdict{}
+}
+
+// keeps reports whether the live count is the scaler's to decide. Zero switches most autoscalers off, so a
+// chart that asks for it gets it, and a workload that is there would never leave.
+func (s *Scaler) keeps(live, desired any) bool {
+	return s != nil && live != nil && !equal(desired, 0) && (s.LeavesZero || !equal(live, 0))
+}
+
+func aggregated(m *merger, p *place) verdict {
+	if p.schema.id == "ClusterRole.rules" && m.Desired["aggregationRule"] != nil && m.Live["aggregationRule"] != nil {
+		return verdict{Keep, "the aggregation controller sets it"}
+	}
+	return verdict{}
+}
+
+func injectedCA(m *merger, p *place) verdict {
+	if p.name != "caBundle" || text(p.live) == "" || p.liveOnly() || p.liveIsOurs() || p.same(p.desired, p.live) {
+		return verdict{}
+	}
+	const newline = "Cg==" // the placeholder from when the field could not be empty
+	if isZero(p.desired) || p.desired == newline || asksForCA(m.Desired) {
+		return verdict{Keep, "injected after the chart was applied"}
+	}
+	return verdict{}
+}
+
+func asksForCA(obj map[string]any) bool {
+	for name := range annotationsOf(obj) {
+		if strings.HasPrefix(name, "cert-manager.io/inject-") || name == "service.beta.openshift.io/inject-cabundle" {
+			return true
+		}
+	}
+	return false
+}
+
+// filledPlaceholder covers Secrets, ConfigMaps and custom resources. An empty value that a person replaced is
+// an outside edit like any other, except for a certificate, which a chart cannot mean to be empty.
+func filledPlaceholder(m *merger, p *place) verdict {
+	if p.desired != "" || text(p.live) == "" || p.wasOursAndFilled() {
+		return verdict{}
+	}
+	inData := holdsData(m.Desired) && p.parent.parent != nil && p.parent.parent.parent == nil && !p.parent.is("metadata")
+	if !inData && m.schema.builtIn {
+		return verdict{}
+	}
+	by := m.outsider(p).name
+	isCertificate := inData && slices.Contains([]string{"tls.crt", "tls.key", "ca.crt"}, p.name)
+	if by != "" && (isCertificate || !strings.HasPrefix(by, "kubectl")) {
+		return verdict{Keep, "filled in by " + by}
+	}
+	return verdict{}
+}
+
+func (p *place) wasOursAndFilled() bool {
+	return slices.ContainsFunc(p.applied, func(value any) bool { return !isZero(value) })
+}
+
+func assigned(_ *merger, p *place) verdict {
+	if !p.wanted() && !p.wasOurs() && !p.liveOnly() && p.live != nil && isAssigned(p) {
+		return verdict{Keep, "the cluster assigned it"}
+	}
+	return verdict{}
+}
+
+// isAssigned reports whether the cluster chooses a value for the field at p when the manifest has none.
+func isAssigned(p *place) bool {
+	switch p.schema.id {
+	case "ServiceSpec.clusterIP", "ServiceSpec.clusterIPs", "ServiceSpec.ipFamilies", "ServiceSpec.ipFamilyPolicy",
+		"ServiceSpec.healthCheckNodePort", "ServicePort.nodePort", "NamespaceSpec.finalizers", "PersistentVolumeSpec.claimRef":
+		return true
+	case "PersistentVolumeClaimSpec.volumeName", "PersistentVolumeClaimSpec.storageClassName", "IngressSpec.ingressClassName",
+		"JobSpec.selector", "PodSpec.nodeName", "PodSpec.priority", "PodSpec.preemptionPolicy", "PodSpec.tolerations",
+		"PodSpec.serviceAccountName", "PodSpec.priorityClassName":
+		return p.parent.is("spec") // of the object itself, and not of a template for others
+	}
+	return false
+}

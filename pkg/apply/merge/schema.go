@@ -1,0 +1,82 @@
+package merge
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Schema says how a kind, or one of its fields, merges. Its parts are worked out when they are first needed.
+type Schema struct {
+	// id is a built-in field's Go type and JSON name, such as PodSpec.volumes. The rules' tables go by it.
+	id string
+	// builtIn is false for custom resources, and for fields that are newer than this program.
+	builtIn bool
+
+	fields func() map[string]*Schema // the named fields of a map
+	items  func() *Schema            // the items of a list, or the entries of a map that has no named fields
+
+	keys     []string // the fields that together identify an item of a list
+	patchKey string   // the one field by which a strategic patch identifies it
+	set      bool     // a list of scalars that merges by value
+	atomic   bool     // a map that is replaced whole
+
+	required  bool
+	omitsZero bool     // "", 0, false, [] and {} are stored as an absent field
+	excludes  []string // the fields beside this one that cannot be set together with it
+
+	fallback   any                             // the server's default
+	derive     func(parent map[string]any) any // a default that depends on the fields beside this one
+	sameScalar func(a, b any) bool             // for types that have several spellings of one value
+}
+
+// unknown is the schema of a field that has none: maps merge by key, and lists are replaced whole.
+var unknown = &Schema{}
+
+func (s *Schema) field(name string) *Schema {
+	if s.fields != nil {
+		if field := s.fields()[name]; field != nil {
+			return field
+		}
+	}
+	return s.item()
+}
+
+func (s *Schema) item() *Schema {
+	if s.items == nil {
+		return unknown
+	}
+	return s.items()
+}
+
+// isStruct tells a block of settings from a map of free keys, such as labels.
+func (s *Schema) isStruct() bool { return s.fields != nil && s.items == nil }
+
+func (s *Schema) patchType() types.PatchType {
+	if s.builtIn {
+		return types.StrategicMergePatchType
+	}
+	return types.MergePatchType
+}
+
+// schemaOf returns the compiled-in schema of obj, or else custom, or else one that knows only metadata.
+func schemaOf(obj map[string]any, custom *Schema) *Schema {
+	if s := builtInSchema(schema.FromAPIVersionAndKind(text(obj["apiVersion"]), text(obj["kind"]))); s != nil {
+		return s
+	}
+	if custom != nil {
+		return custom
+	}
+	return kindSchema(unknown)
+}
+
+// kindSchema adds what all kinds share to the schema of a kind that has no Go type here.
+func kindSchema(s *Schema) *Schema {
+	fields := map[string]*Schema{}
+	if s.fields != nil {
+		fields = s.fields() // made for s alone
+	}
+	fields["metadata"] = metadataSchema()
+	kind := *s
+	kind.fields = func() map[string]*Schema { return fields }
+	return &kind
+}

@@ -1,0 +1,150 @@
+package merge
+
+import (
+	"maps"
+	"slices"
+)
+
+// object returns value as a map, which is nil if value is anything else.
+func object(value any) map[string]any {
+	fields, _ := value.(map[string]any)
+	return fields
+}
+
+// list returns value as a list, which is nil if value is anything else.
+func list(value any) []any {
+	items, _ := value.([]any)
+	return items
+}
+
+func text(value any) string {
+	s, _ := value.(string)
+	return s
+}
+
+func number(value any) (float64, bool) {
+	switch value := value.(type) {
+	case int64:
+		return float64(value), true
+	case int:
+		return float64(value), true
+	case float64:
+		return value, true
+	}
+	return 0, false
+}
+
+// dig returns a nested value, or nil.
+func dig(value any, path ...string) any {
+	for _, name := range path {
+		value = object(value)[name]
+	}
+	return value
+}
+
+// with returns obj with one nested value set, or deleted if it is nil. It copies only the maps on the way.
+func with(obj map[string]any, value any, path ...string) map[string]any {
+	if value == nil {
+		if _, present := object(dig(obj, path[:len(path)-1]...))[path[len(path)-1]]; !present {
+			return obj
+		}
+	}
+	if len(path) > 1 {
+		value = with(object(obj[path[0]]), value, path[1:]...)
+	}
+	changed := make(map[string]any, len(obj)+1)
+	maps.Copy(changed, obj)
+	if changed[path[0]] = value; value == nil {
+		delete(changed, path[0])
+	}
+	return changed
+}
+
+func isZero(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return true
+	case string:
+		return value == ""
+	case bool:
+		return !value
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	n, isNumber := number(value)
+	return isNumber && n == 0
+}
+
+func isNested(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+// equal compares two JSON values exactly, except that 1 is 1.0.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, equal)
+	case int64:
+		if b, ok := b.(int64); ok {
+			return a == b // a float64 cannot tell large integers apart
+		}
+	}
+	if x, ok := number(a); ok {
+		y, ok := number(b)
+		return ok && x == y
+	}
+	return a == b
+}
+
+func hasNulls(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, item := range value {
+			if item == nil || hasNulls(item) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, hasNulls)
+	}
+	return false
+}
+
+// withoutNulls leaves out the null entries of all maps in value, as kubectl does when it creates an object.
+func withoutNulls(value any) any {
+	if !hasNulls(value) {
+		return value
+	}
+	return copyValue(value, false)
+}
+
+// copyValue returns a deep copy.
+func copyValue(value any, keepNulls bool) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for name, item := range value {
+			if item != nil || keepNulls {
+				copied[name] = copyValue(item, keepNulls)
+			}
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = copyValue(item, keepNulls)
+		}
+		return copied
+	}
+	return value
+}

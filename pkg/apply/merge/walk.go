@@ -1,0 +1,183 @@
+package merge
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"example.com/kubectl-release/pkg/lastapplied"
+)
+
+// merger is one merge of one object.
+type merger struct {
+	Input
+	schema      *Schema
+	corrections []correction
+
+	fields  []Field
+	changes int // how many of the decisions so far change the object
+	foreign int // how many keep something that someone else has set
+}
+
+func newMerger(in Input, corrections []correction) *merger {
+	if len(in.Applied) == 0 {
+		// A corrupt annotation is as good as none: nothing is deleted, and it is written afresh.
+		if recorded, _ := lastapplied.Read(in.Live); recorded != nil {
+			in.Applied = []map[string]any{recorded}
+		}
+	}
+	return &merger{Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections}
+}
+
+func (m *merger) root() *place {
+	desired := withMarks(withMarks(sendable(m.Desired), "labels", m.Labels), "annotations", m.Annotations)
+	root := &place{schema: m.schema, live: m.Live, desired: desired, named: true}
+	for _, version := range m.Applied {
+		root.applied = append(root.applied, sendable(version))
+	}
+	if m.Kept {
+		recorded, _ := lastapplied.Read(m.Live) // as in newMerger
+		root.annotated = foldStringData(recorded)
+	}
+	return root
+}
+
+// merge returns the outcome at p, nil for absent, and whether that differs from the live value.
+func (m *merger) merge(p *place) (value any, changed bool) {
+	for _, c := range m.corrections {
+		switch verdict := c.decide(m, p); verdict.action {
+		case Keep:
+			return m.keep(p, c.Name, verdict.cause)
+		case Remove:
+			return m.remove(p, c.Name, verdict.cause)
+		}
+	}
+	switch {
+	case p.isItem && (p.live == nil || p.desired == nil): // an item comes, goes or stays whole
+	case p.mergesAsMap():
+		return m.mergeMap(p)
+	case p.schema.keys != nil || p.schema.set:
+		if lists, ok := identifyAll(p); ok {
+			return m.mergeList(p, lists)
+		}
+	}
+	return m.mergeWhole(p)
+}
+
+// mergeWhole is the three-way merge of one value: the manifest's wins, what it has dropped goes, and what it
+// never had stays.
+func (m *merger) mergeWhole(p *place) (any, bool) {
+	switch {
+	case p.wanted() && p.schema.same(p.desired, p.live):
+		return m.keepAsWanted(p)
+	case p.wanted():
+		return m.set(p)
+	case p.schema.unset(p.live):
+		return p.live, false
+	case p.liveOnly():
+		return m.keepOthers(p)
+	case p.wouldBeRefilled():
+		return m.keep(p, RuleServerDefault, causeDefault)
+	case p.desired != nil: // false, 0 or ""
+		return m.set(p)
+	case p.base() == nil:
+		return m.clear(p)
+	}
+	return m.drop(p)
+}
+
+// wouldBeRefilled reports whether the server would answer a removal by putting the same value back.
+func (p *place) wouldBeRefilled() bool {
+	return (p.schema.derive == nil || !p.wasOurs()) && p.schema.isDefault(p.live, p.parent.merged)
+}
+
+func (p *place) mergesAsMap() bool {
+	live, desired := object(p.live), object(p.desired)
+	switch {
+	case p.schema.atomic, live == nil && p.live != nil, desired == nil && p.desired != nil:
+		return false
+	case desired != nil:
+		return true
+	case len(live) == 0, len(p.schema.excludes) > 0, p.schema.isDefault(live, p.parent.merged):
+		return false
+	}
+	// An explicit null removes an optional block, as it does with kubectl.
+	return !p.named || !p.schema.isStruct() || p.schema.omitsZero
+}
+
+func (m *merger) mergeMap(p *place) (any, bool) {
+	fields, foreign := len(m.fields), m.foreign
+	p.merged = object(p.live)
+	changed := false
+	for _, child := range m.fieldsOf(p) {
+		value, childChanged := m.merge(child)
+		if !childChanged {
+			continue
+		}
+		if !changed {
+			changed, p.merged = true, make(map[string]any, len(p.merged)+1)
+			maps.Copy(p.merged, object(p.live))
+		}
+		if p.merged[child.name] = value; value == nil {
+			delete(p.merged, child.name)
+		}
+	}
+	switch {
+	case p.desired == nil && p.wasOurs() && (m.foreign == foreign || p.lostItsCore()):
+		// Nothing is left but defaults, or a remnant that could not stand alone.
+		if len(p.merged) == 0 && changed && !p.schema.isStruct() {
+			return nil, true
+		}
+		m.fields, m.foreign = m.fields[:fields], foreign
+		return m.drop(p)
+	case !changed && p.live == nil && !p.schema.omitsZero:
+		return m.set(p) // its presence is its meaning, as with emptyDir: {}
+	case !changed:
+		return p.live, false
+	case len(p.merged) == 0 && p.schema.omitsZero && !p.schema.isStruct():
+		return nil, true
+	}
+	return p.merged, true
+}
+
+// lostItsCore reports whether the merge has taken from a map a field that it cannot do without.
+func (p *place) lostItsCore() bool {
+	for name := range object(p.live) {
+		if field := p.schema.field(name); p.merged[name] == nil && (field.required || len(field.excludes) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// fieldsOf returns the fields of the map at p that need a decision, in the order of their turns.
+func (m *merger) fieldsOf(p *place) []*place {
+	live, desired := object(p.live), object(p.desired)
+	var fields []*place
+	for name, value := range desired {
+		settled := !m.Kept && !isNested(value) && equal(value, live[name])
+		if !settled && !p.outsideMerge(name) {
+			fields = append(fields, p.field(name))
+		}
+	}
+	for name := range live {
+		if _, named := desired[name]; !named && !p.outsideMerge(name) {
+			fields = append(fields, p.field(name))
+		}
+	}
+	slices.SortFunc(fields, func(a, b *place) int { return cmp.Or(a.turn()-b.turn(), cmp.Compare(a.name, b.name)) })
+	return fields
+}
+
+// turn puts the manifest's own values first, so that a rule on any other field sees what has become of them.
+func (p *place) turn() int {
+	switch {
+	case p.liveOnly():
+		return 3
+	case !p.wanted() && !p.wasOurs():
+		return 2
+	case isNested(p.desired) || isNested(p.live):
+		return 1
+	}
+	return 0
+}
