@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -100,11 +101,9 @@ func leftByOldType(_ *merger, p *place) verdict {
 		if p.schema.id == "ServicePort.nodePort" {
 			holder = holder.parent.parent
 		}
-		now := holder.merged[selector]
-		if isZero(now) {
-			now = holder.schema.field(selector).fallback
-		}
-		if !equal(now, dig(holder.live, selector)) && !slices.Contains(strings.Fields(values), text(now)) {
+		fallback := text(holder.schema.field(selector).fallback)
+		was, now := cmp.Or(text(dig(holder.live, selector)), fallback), cmp.Or(text(holder.merged[selector]), fallback)
+		if now != was && !slices.Contains(strings.Fields(values), now) {
 			return verdict{Remove, "does not go with the new " + selector}
 		}
 	}
