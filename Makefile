@@ -12,6 +12,7 @@ build:
 
 install:
 	go install ./cmd/kubectl-release
+	install cmd/kubectl-release/kubectl_complete-release "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/kubectl-release)")"
 
 sandbox: build
 	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox
@@ -37,3 +38,9 @@ lint:
 
 bench: build
 	@go run ./internal/bench $(BENCH_FLAGS)
+
+dist:
+	go run ./internal/dist/cmd/dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -url "$(DOWNLOAD_URL)"
+
+docs:
+	go test ./internal/cli -run TestCommandReference -update

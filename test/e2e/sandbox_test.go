@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 
 	"example.com/kubectl-release/internal/testenv"
@@ -86,6 +87,22 @@ func TestSandboxRunsAThousandPods(t *testing.T) {
 	e := testenv.Isolated(t)
 	e.Create(testenv.Deployment("web", "web:1", 1000))
 	e.Await("deployment/web", "{.status.availableReplicas}", "1000")
+}
+
+func TestSandboxServesAWatchThatNamesNoVersion(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Create("apiVersion: v1\nkind: LimitRange\nmetadata: {name: quiet}")
+	// The store is now ahead of the server's cache of LimitRanges, which must catch up with no event to help it.
+	e.Create("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: later}")
+	changes, err := e.Client.CoreV1().LimitRanges(e.Namespace).Watch(t.Context(), metav1.ListOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer changes.Stop()
+	if first := <-changes.ResultChan(); first.Type != watch.Added {
+		t.Errorf("the watch begins with %s: %v", first.Type, first.Object)
+	}
 }
 
 func TestSandboxWebhooks(t *testing.T) {

@@ -22,7 +22,7 @@ const WayVariable = "KUBECTL_RELEASE_TOOLS"
 
 // program says how to get one program in each of the two ways.
 type program struct {
-	conda string // conda-forge's package as NAME=VERSION; empty if it has none
+	conda string // conda-forge's package as NAME=VERSION; empty if it has none that will do
 	file  string // its name in that package, if that differs from ours
 
 	module  string // folder under tools/
@@ -32,7 +32,9 @@ type program struct {
 }
 
 var programs = map[string]program{
-	"etcd":                    {conda: "etcd=3.4.16", module: "kubernetes", pkg: "go.etcd.io/etcd/server/v3", version: "3.7.0"},
+	// conda-forge's etcd, 3.4.16, cannot report a watch's progress on request. With it the API server serves no
+	// consistent read from its cache, and fails every watch that gives no resourceVersion.
+	"etcd":                    {module: "kubernetes", pkg: "go.etcd.io/etcd/server/v3", version: "3.7.0"},
 	"kube-apiserver":          kubernetes("kubernetes-server", "kube-apiserver"),
 	"kube-controller-manager": kubernetes("kubernetes-server", "kube-controller-manager"),
 	"kubectl":                 kubernetes("kubernetes-client", "kubectl"),
