@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func previewCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{simulateCommand(a)}
+	return []*cobra.Command{diffCommand(a), driftCommand(a), simulateCommand(a)}
 }

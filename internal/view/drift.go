@@ -24,6 +24,7 @@ type Drift struct {
 	Drifted bool          `json:"drifted"`
 	Checked int           `json:"checked"` // objects
 	Objects []driftObject `json:"objects"`
+	Notices []string      `json:"notices,omitempty"`
 }
 
 type driftState string
@@ -53,7 +54,7 @@ type driftField struct {
 
 // NewDrift reads the plan that release.Drift returns.
 func NewDrift(plan *release.Plan, opts ReportOptions) *Drift {
-	d := &Drift{Name: plan.Name, Namespace: plan.Namespace, Revision: plan.Revision, Objects: []driftObject{}}
+	d := &Drift{Name: plan.Name, Namespace: plan.Namespace, Revision: plan.Revision, Objects: []driftObject{}, Notices: plan.Notices}
 	m := masker{plan: plan, off: opts.ShowSecrets}
 	for _, c := range plan.Filter(func(c *apply.Change) bool { return opts.selects(c.Ref) }) {
 		d.Checked++
@@ -98,6 +99,9 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 			drifted++
 		}
 		lines = append(lines, l.sectionLines(o.section(now))...)
+	}
+	for _, notice := range d.Notices {
+		lines = append(lines, noticeLines(s, notice)...)
 	}
 	title := Line(fmt.Sprintf("%s in namespace %s", d.Name, d.Namespace))
 	head := fmt.Sprintf("%s %s: no drift from revision %d in %s", s.Green("✓"), title, d.Revision, plural(d.Checked, "object"))

@@ -31,6 +31,7 @@ type Report struct {
 	Operation release.Operation `json:"operation,omitempty"`
 	Name      string            `json:"name"`
 	Namespace string            `json:"namespace"`
+	From      int               `json:"fromRevision,omitempty"` // set if two recorded revisions are compared
 	Revision  int               `json:"revision"`
 	// Changed is false if carrying out the reported part of the plan would do nothing.
 	Changed bool           `json:"changed"`
@@ -109,6 +110,18 @@ func NewReport(plan *release.Plan, opts ReportOptions) *Report {
 	}
 	if !idle {
 		r.Hooks = reportHooks(plan)
+	}
+	return r
+}
+
+// NewComparison prepares the differences between revision from and the revision of plan. They are history, so
+// nothing is said about pods.
+func NewComparison(plan *release.Plan, from int, opts ReportOptions) *Report {
+	r := NewReport(plan, opts)
+	r.Title = fmt.Sprintf("%s in namespace %s, revision %d → %d", plan.Name, plan.Namespace, from, plan.Revision)
+	r.Operation, r.From = "", from
+	for i := range r.Objects {
+		r.Objects[i].Consequence, r.Objects[i].Rollout = "", nil
 	}
 	return r
 }
@@ -250,10 +263,14 @@ func (r *Report) summary() string {
 		}
 	}
 	s := r.Summary
-	count(s.Create, "to create")
-	count(s.Update, "to update")
+	created, updated, deleted := "to create", "to update", "to delete"
+	if r.From > 0 {
+		created, updated, deleted = "added", "changed", "removed"
+	}
+	count(s.Create, created)
+	count(s.Update, updated)
 	count(s.Recreate, "to recreate")
-	count(s.Delete, "to delete")
+	count(s.Delete, deleted)
 	count(s.Keep, "kept")
 	count(s.Unchanged, "unchanged")
 	if s.Reverted > 0 {

@@ -132,7 +132,7 @@ func (p *Plan) dryCreate(ctx context.Context, client *kube.Client, c *Change, op
 // and what they undo is no change.
 func (c *Change) predict(result *kube.Object) {
 	c.Predicted = result
-	if reflect.DeepEqual(essence(c.Live), essence(result)) {
+	if SameContent(c.Live, result) {
 		c.Action = Unchanged
 		c.Fields = slices.DeleteFunc(slices.Clone(c.Fields), func(f merge.Field) bool { return f.Action != merge.Keep })
 		return
@@ -148,6 +148,9 @@ func (c *Change) predict(result *kube.Object) {
 		})
 	})
 }
+
+// SameContent reports whether two versions of an object differ in nothing but status and bookkeeping.
+func SameContent(a, b *kube.Object) bool { return reflect.DeepEqual(essence(a), essence(b)) }
 
 // essence is an object without what changes with every write or with none.
 func essence(obj *kube.Object) map[string]any {
