@@ -5,7 +5,10 @@
 // [RenderOptions]. No step changes its inputs, so a chart can be rendered many times, also concurrently.
 package chart
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Chart is a chart in memory. Only Metadata is needed in one that a program builds.
 type Chart struct {
@@ -48,7 +51,7 @@ func (c *Chart) Name() string { return c.Metadata.Name }
 
 // RawFile returns the file of that name as it was read, or nil.
 func (c *Chart) RawFile(name string) []byte {
-	for _, file := range c.Raw {
+	for _, file := range slices.Backward(c.Raw) { // an archive may hold a name twice, and the later counts
 		if file.Name == name {
 			return file.Data
 		}

@@ -1,0 +1,87 @@
+package chart
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+func readArchive(r io.Reader, b *budget) ([]File, error) {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("not a chart archive (a gzipped tar file): %w", err)
+	}
+	// Headers take room too, and the tar reader expands long runs of them without a word.
+	stream := &io.LimitedReader{R: unzipped, N: 2 * maxChartSize}
+	archive := tar.NewReader(stream)
+	var files []File
+	for {
+		header, err := archive.Next()
+		switch {
+		case stream.N == 0:
+			return nil, errTooLarge
+		case errors.Is(err, io.EOF):
+			// The checksum comes last. Bytes that are not gzip may follow it, as tar programs pad their output.
+			unzipped.Multistream(false)
+			if _, err := io.Copy(io.Discard, stream); err != nil {
+				return nil, damaged(err)
+			}
+			return files, nil
+		case err != nil:
+			return nil, damaged(err)
+		case header.FileInfo().IsDir() || header.Typeflag == tar.TypeXGlobalHeader:
+			continue
+		}
+		name, err := entryName(header)
+		if err != nil {
+			return nil, err
+		}
+		if err := b.spend(name, header.Size); err != nil {
+			return nil, err
+		}
+		data := make([]byte, max(header.Size, 0))
+		if _, err := io.ReadFull(archive, data); err != nil {
+			return nil, damaged(err)
+		}
+		files = append(files, File{name, withoutBOM(data)})
+	}
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("the archive is damaged or cut short (%w): fetch or package it again", err)
+}
+
+// entryName returns an entry's path inside the chart: without the archive's one top folder.
+func entryName(header *tar.Header) (string, error) {
+	_, name, _ := strings.Cut(strings.ReplaceAll(header.Name, `\`, "/"), "/")
+	if name = path.Clean(name); name == "." {
+		return "", fmt.Errorf("%q is at the top of the archive, where only the chart's folder belongs", header.Name)
+	}
+	if leavesChart(name) {
+		return "", fmt.Errorf("the archive's entry %q points outside the chart", header.Name)
+	}
+	target := strings.ReplaceAll(header.Linkname, `\`, "/")
+	outside := path.IsAbs(target) || hasDrive(target)
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		outside = outside || leavesChart(path.Join(path.Dir(name), target))
+	case tar.TypeLink:
+		_, inChart, _ := strings.Cut(target, "/")
+		outside = outside || leavesChart(path.Clean(target)) || leavesChart(path.Clean(inChart))
+	}
+	if outside {
+		return "", fmt.Errorf("the archive's link %q points outside the chart", header.Name)
+	}
+	return name, nil
+}
+
+func leavesChart(clean string) bool {
+	return path.IsAbs(clean) || strings.HasPrefix(clean, "..") || hasDrive(clean)
+}
+
+func hasDrive(name string) bool { return len(name) > 2 && name[1:3] == ":/" }

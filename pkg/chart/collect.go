@@ -1,0 +1,197 @@
+package chart
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"example.com/kubectl-release/internal/parallel"
+	"example.com/kubectl-release/internal/yamldata"
+)
+
+// renderedFile is the output of one template, or a plain manifest.
+type renderedFile struct {
+	name, text string
+	// template is the source of text, if it has one.
+	template []byte
+}
+
+// collector splits files into documents and decodes them, while later templates are still running.
+type collector struct {
+	plain   bool
+	queue   *parallel.Queue
+	entries []*entry
+}
+
+// entry is one document, and what decoding it gave.
+type entry struct {
+	file *renderedFile
+	part yamldata.Part
+	head
+	value any
+	err   error
+}
+
+// head is the part of an object that decides its place in a release.
+type head struct {
+	kind, name  string
+	annotations map[string]string
+}
+
+func newCollector(plain bool) *collector { return &collector{plain: plain, queue: parallel.NewQueue()} }
+
+func (c *collector) add(file renderedFile) {
+	split := splitRendered
+	if c.plain {
+		split = splitManifests
+	}
+	for _, part := range split(file.text) {
+		e := &entry{file: &file, part: part}
+		c.entries = append(c.entries, e)
+		c.queue.Add(func() { e.err = e.decode(c.plain) })
+	}
+}
+
+// wait ends the decoding, and puts the entries in the order of their files' names.
+func (c *collector) wait() {
+	c.queue.Wait()
+	slices.SortStableFunc(c.entries, func(a, b *entry) int { return cmp.Compare(a.file.name, b.file.name) })
+}
+
+func (e *entry) decode(plain bool) (err error) {
+	if e.value, err = decodeContent(e.part.Text, plain); err != nil {
+		return err
+	}
+	if plain { // nothing else marks a file as a manifest, so a stray one is caught here
+		if _, err := flatten(e.value); err != nil {
+			return err
+		}
+	}
+	return e.head.read(e.value)
+}
+
+// read accepts what Helm accepts: keys in any case, and numbers and booleans for strings.
+func (h *head) read(document any) error {
+	object, ok := document.(map[string]any)
+	if !ok && document != nil {
+		return errors.New("the document is not a table: a Kubernetes object has apiVersion, kind and metadata")
+	}
+	metadata, metadataErr := tableField(object, "metadata")
+	annotations, annotationsErr := tableField(metadata, "annotations")
+	_, versionErr := textOf("apiVersion", field(object, "apiVersion"))
+	var kindErr, nameErr error
+	h.kind, kindErr = textOf("kind", field(object, "kind"))
+	h.name, nameErr = textOf("metadata.name", field(metadata, "name"))
+	for key, value := range annotations {
+		text, err := textOf("the annotation "+key, value)
+		if err != nil {
+			return err
+		}
+		if strings.HasPrefix(key, hookAnnotation) {
+			if h.annotations == nil {
+				h.annotations = map[string]string{}
+			}
+			h.annotations[key] = text
+		}
+	}
+	return cmp.Or(versionErr, kindErr, metadataErr, nameErr, annotationsErr)
+}
+
+func field(table map[string]any, name string) any {
+	if value, ok := table[name]; ok {
+		return value
+	}
+	for key, value := range table {
+		if strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return nil
+}
+
+func tableField(table map[string]any, name string) (map[string]any, error) {
+	value := field(table, name)
+	inner, ok := value.(map[string]any)
+	if !ok && value != nil {
+		return nil, fmt.Errorf("%s must be a table", name)
+	}
+	return inner, nil
+}
+
+func textOf(name string, value any) (string, error) {
+	text, ok := yamldata.Text(value)
+	if !ok && value != nil {
+		return "", fmt.Errorf("%s must be a string, not a table or list", name)
+	}
+	return text, nil
+}
+
+func (c *collector) firstError() error {
+	for _, e := range c.entries {
+		if e.err != nil {
+			return newDocumentError(e)
+		}
+	}
+	return nil
+}
+
+func (c *collector) result() (*Rendered, error) {
+	if err := c.firstError(); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(c.entries, func(a, b *entry) int { return compareKinds(a.kind, b.kind) })
+	rendered := &Rendered{}
+	for _, e := range c.entries {
+		document := Document{Source: e.file.name, Content: e.part.Text, decoded: &atomic.Pointer[decodedContent]{}}
+		document.decoded.Store(&decodedContent{e.part.Text, e.value})
+		if _, isHook := e.annotations[hookAnnotation]; !isHook {
+			rendered.Documents = append(rendered.Documents, document)
+		} else if hook, err := e.hook(document); err != nil {
+			rendered.Warnings = append(rendered.Warnings, err.Error())
+		} else {
+			rendered.Hooks = append(rendered.Hooks, hook)
+		}
+	}
+	rendered.Manifest = JoinManifest(rendered.Documents)
+	return rendered, nil
+}
+
+const hookAnnotation = "helm.sh/hook"
+
+var hookEvents = []string{
+	"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete", "post-delete", "test",
+}
+
+func (h *head) hook(document Document) (Hook, error) {
+	hook := Hook{
+		Document: document, Name: h.name, Kind: h.kind, Events: h.words(hookAnnotation),
+		DeletePolicies: h.words(hookAnnotation + "-delete-policy"), LogPolicies: h.words(hookAnnotation + "-output-log-policy"),
+	}
+	if weight, err := strconv.Atoi(h.annotations[hookAnnotation+"-weight"]); err == nil {
+		hook.Weight = weight
+	}
+	for i, event := range hook.Events {
+		if event == "test-success" {
+			hook.Events[i] = "test"
+		} else if !slices.Contains(hookEvents, event) {
+			return Hook{}, fmt.Errorf("%s: %s/%s is left out, because %q is not a hook event", document.Source, h.kind, h.name, event)
+		}
+	}
+	return hook, nil
+}
+
+func (h *head) words(annotation string) []string {
+	text, ok := h.annotations[annotation]
+	if !ok {
+		return nil
+	}
+	words := strings.Split(strings.ToLower(text), ",")
+	for i := range words {
+		words[i] = strings.TrimSpace(words[i])
+	}
+	return words
+}

@@ -1,0 +1,76 @@
+package chart
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"example.com/kubectl-release/internal/yamldata"
+)
+
+// DocumentError reports a rendered document that is not valid.
+type DocumentError struct {
+	// Source is the template or file, and Line counts in its output.
+	Source string
+	Line   int
+	// Output is all that the file rendered, with the values of Secrets in it. Error shows none of those.
+	Output string
+
+	cause    string
+	template []byte
+}
+
+func newDocumentError(e *entry) *DocumentError {
+	line, cause := yamldata.Explain(e.err, e.part.Text)
+	return &DocumentError{
+		Source: e.file.name, Line: e.part.Line(e.file.text, max(line, 1)), Output: e.file.text, cause: cause, template: e.file.template,
+	}
+}
+
+// Error gives the cause and the numbered lines around it.
+func (e *DocumentError) Error() string {
+	const linesBefore, linesAfter, width = 5, 3, 160
+	var text strings.Builder
+	if e.template == nil {
+		fmt.Fprintf(&text, "%s:%d: %s", e.Source, e.Line, e.cause)
+	} else {
+		fmt.Fprintf(&text, "%s renders invalid YAML at line %d of its output: %s", e.Source, e.Line, e.cause)
+	}
+	lines := strings.Split(strings.TrimRight(e.Output, "\n"), "\n")
+	// A broken Secret can spill into the documents after it, so the whole file is treated as one.
+	secret := secretKind().MatchString(e.Output)
+	for n := max(e.Line-linesBefore, 1); n <= min(e.Line+linesAfter, len(lines)); n++ {
+		line, marker := strings.TrimRight(lines[n-1], "\r"), " "
+		if secret {
+			line = e.mask(line)
+		}
+		if len(line) > width {
+			line = strings.ToValidUTF8(line[:width], "") + "…"
+		}
+		if n == e.Line {
+			marker = ">"
+		}
+		fmt.Fprintf(&text, "\n%s %4d | %s", marker, n, line)
+	}
+	return text.String()
+}
+
+var (
+	secretKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?Secret(List)?\b`) })
+	lineParts  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\s*(?:- )?)(?:([\w./-]+:)(\s+|$))?(.*)$`) })
+)
+
+// mask keeps a line's indentation, and its key if the template spells that out: what a value brought in may only look like a key.
+func (e *DocumentError) mask(line string) string {
+	parts := lineParts().FindStringSubmatch(line)
+	indent, key, gap, value := parts[1], parts[2], parts[3], parts[4]
+	switch {
+	case key != "" && e.template != nil && !bytes.Contains(e.template, []byte(key)):
+		return indent + "***"
+	case value == "" || line == "---" || value == "|" || value == "|-" || line == "kind: Secret" || line == "apiVersion: v1":
+		return line
+	}
+	return indent + key + gap + "***"
+}

@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"example.com/kubectl-release/pkg/chart/internal/common"
+)
+
+// Limits of one run. The largest public charts stay below a fiftieth of each.
+const (
+	maxOutput = 256 << 20 // bytes rendered and not yet discarded
+	maxValue  = 64 << 20  // bytes in one string
+	maxSteps  = 5_000_000 // passes of loops, and calls of include, tpl and template
+	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
+	maxSelfNesting = 1000
+	maxNesting     = 5000
+)
+
+// Options adjust a run.
+type Options struct {
+	// Scopes holds the dot of each chart's files, by Source.Chart.
+	Scopes map[string]map[string]any
+	// Lookup serves the function lookup. Without it nothing is found.
+	Lookup    func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	EnableDNS bool
+	// OnRefusal, if set, hears of fail and required, which then do not stop the run.
+	OnRefusal func(message string)
+}
+
+// run is the state of one Program.Run.
+type run struct {
+	Options
+	ctx context.Context
+
+	steps, output, depth int
+	nesting              map[string]int
+	// parsed holds the texts that tpl has seen.
+	parsed map[string]parsedFile
+	// cause is the innermost error. Handing it up through each include would cost the square of the depth.
+	cause error
+}
+
+// refusal is a chart's own message, from fail or required.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+var errNested = errors.New("a nested template failed")
+
+// Run executes each file that is not a partial, and hands its text to emit. Files run one after another, because
+// one may change the values that the next one reads.
+func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source, text string)) error {
+	r := &run{Options: opts, ctx: ctx, nesting: map[string]int{}, parsed: map[string]parsedFile{}}
+	set := template.New(tplName).Option("missingkey=zero").Funcs(pureFunctions()).Funcs(r.functions())
+	r.bind(set)
+	for _, file := range p.files {
+		_, _ = set.AddParseTree(file.Name, file.body) // it never fails
+		define(set, file)
+	}
+	for _, file := range p.files {
+		if IsPartial(file.Name) {
+			continue
+		}
+		scope := opts.Scopes[file.Chart]
+		scope["Template"] = common.Values{"Name": file.Name, "BasePath": file.Chart + "/templates"}
+		text, err := r.execute(set.Lookup(file.Name), common.Values(scope))
+		if err != nil {
+			return r.explain(file.Name, err)
+		}
+		r.output += len(text)
+		emit(file.Source, dropNoValue(text))
+	}
+	return nil
+}
+
+func define(set *template.Template, file parsedFile) {
+	for name, tree := range file.defines {
+		_, _ = set.AddParseTree(name, tree)
+	}
+}
+
+func dropNoValue(text string) string { return strings.ReplaceAll(text, "<no value>", "") }
+
+// bind gives set the functions that call its own templates.
+func (r *run) bind(set *template.Template) {
+	set.Funcs(template.FuncMap{
+		"include": func(name string, data any) (string, error) { return r.include(set, name, data) },
+		"tpl":     func(text string, data any) (string, error) { return r.tpl(set, text, data) },
+	})
+}
+
+func (r *run) include(set *template.Template, name string, data any) (string, error) {
+	t := set.Lookup(name)
+	if t == nil {
+		return "", fmt.Errorf("no template is named %q", name)
+	}
+	if r.nesting[name] > maxSelfNesting {
+		return "", fmt.Errorf("%q includes itself more than %d levels deep", name, maxSelfNesting)
+	}
+	r.nesting[name]++
+	text, err := r.nested(t, data)
+	r.nesting[name]--
+	return text, err
+}
+
+// tplName is what Helm calls the text that tpl runs.
+const tplName = "gotpl"
+
+func (r *run) tpl(set *template.Template, text string, data any) (_ string, err error) {
+	if !strings.Contains(text, "{{") {
+		return dropNoValue(text), nil
+	}
+	file, seen := r.parsed[text]
+	if !seen {
+		if file, err = parseText(tplName, text); err != nil {
+			return "", err
+		}
+		if len(r.parsed) < 10_000 {
+			r.parsed[text] = file
+		}
+	}
+	// Only a text with defines of its own needs a copy of the set to keep them in.
+	if len(file.defines) > 0 {
+		if set, err = set.Clone(); err != nil {
+			return "", err
+		}
+		r.steps += len(set.Templates())
+		r.bind(set)
+		define(set, file)
+	}
+	t := set.New(tplName)
+	t.Tree = file.body
+	text, err = r.nested(t, data)
+	return dropNoValue(text), err
+}
+
+func (r *run) nested(t *template.Template, data any) (string, error) {
+	if err := r.step(); err != nil {
+		return "", err
+	}
+	if r.depth >= maxNesting {
+		return "", fmt.Errorf("include and tpl are nested more than %d levels deep: a template or a value refers to itself", maxNesting)
+	}
+	r.depth++
+	text, err := r.execute(t, data)
+	r.depth--
+	if err != nil {
+		if r.cause == nil {
+			r.cause = err
+		}
+		return "", errNested
+	}
+	return text, nil
+}
+
+func (r *run) execute(t *template.Template, data any) (string, error) {
+	out := output{run: r}
+	err := t.Execute(&out, data)
+	r.output -= out.text.Len()
+	return out.text.String(), err
+}
+
+func (r *run) step() error {
+	if r.steps++; r.steps > maxSteps {
+		return fmt.Errorf("the templates took more than %d steps: look for a loop or a recursion that does not end", maxSteps)
+	}
+	if r.steps%256 == 0 {
+		return r.ctx.Err()
+	}
+	return nil
+}
+
+// output collects the text of one template within the limits of its run.
+type output struct {
+	run  *run
+	text strings.Builder
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, o.run.step()
+	}
+	if o.run.output+len(data) > maxOutput || o.text.Len()+len(data) > maxValue {
+		return 0, fmt.Errorf("the output passed %d MiB in one template or %d MiB in all: look for a loop that does not end", maxValue>>20, maxOutput>>20)
+	}
+	o.run.output += len(data)
+	o.text.Grow(len(data)) // doubles the buffer, where Write alone would add a quarter
+	return o.text.Write(data)
+}
+
+// explain words an error with the place in the file that was running, and the place where it arose.
+func (r *run) explain(file string, err error) error {
+	location := file
+	if _, ok := errors.AsType[template.ExecError](err); ok {
+		location, _, _ = strings.Cut(strings.TrimPrefix(err.Error(), "template: "), ": ")
+	}
+	from := ""
+	if r.cause != nil {
+		err, from = r.cause, "\n  called from "+location
+	}
+	if message, ok := errors.AsType[refusal](err); ok {
+		return fmt.Errorf("execution error at (%s): %w", location, message)
+	}
+	if _, ok := errors.AsType[template.ExecError](err); !ok {
+		return fmt.Errorf("%s: %w", location, err)
+	}
+	return fmt.Errorf("%w%s", err, from)
+}

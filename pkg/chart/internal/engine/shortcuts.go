@@ -1,0 +1,5 @@
+package engine
+
+import "text/template"
+
+func addShortcuts(functions template.FuncMap) {}

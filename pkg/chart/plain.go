@@ -1,0 +1,123 @@
+package chart
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"example.com/kubectl-release/internal/textenc"
+	"example.com/kubectl-release/internal/yamldata"
+)
+
+var kustomizationFiles = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+func isManifestFile(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+}
+
+// plainChart wraps manifests in a chart that is named after the file or folder that they came from.
+func plainChart(origin string, files []File) *Chart {
+	if absolute, err := filepath.Abs(origin); err == nil {
+		origin = absolute
+	}
+	name := filepath.Base(origin)
+	if isManifestFile(name) {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	if printable(&name); strings.Trim(name, `-./\`) == "" || strings.Contains(name, `\`) {
+		name = "manifests"
+	}
+	for i := range files {
+		files[i].Data = textenc.UTF8(files[i].Data)
+	}
+	return &Chart{Metadata: &Metadata{APIVersion: "v2", Name: name, Version: "0.0.0"}, Templates: files, Raw: files, Plain: true}
+}
+
+func loadManifestStream(name string, r io.Reader) (*Chart, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxChartSize+1))
+	if err != nil {
+		return nil, within(name, err)
+	}
+	if len(data) > maxChartSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxChartSize>>20)
+	}
+	if name == "-" {
+		name = "stdin"
+	}
+	return plainChart(name, []File{{filepath.Base(name), data}}), nil
+}
+
+func loadManifestFolder(dir string) (*Chart, error) {
+	files, err := readFolder(os.DirFS(dir), newBudget(), func(name string, isDir bool) bool {
+		return !strings.HasPrefix(path.Base(name), ".") && (isDir || isManifestFile(name))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errors.New("the folder has no Chart.yaml, no kustomization.yaml and no .yaml, .yml or .json file")
+	}
+	for _, file := range files {
+		if base := path.Base(file.Name); base == metadataFile || slices.Contains(kustomizationFiles, base) {
+			return nil, fmt.Errorf("the folder is no chart or kustomization itself, but it holds %s: name that one's folder", file.Name)
+		}
+	}
+	return plainChart(dir, files), nil
+}
+
+// loadKustomization builds a folder as kubectl kustomize does: no plugins, and no files from outside its root.
+func loadKustomization(dir string) (*Chart, error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), dir)
+	if err != nil {
+		return nil, within(dir, err)
+	}
+	data, err := resources.AsYaml()
+	if err != nil {
+		return nil, within(dir, err)
+	}
+	return plainChart(dir, []File{{kustomizationFiles[0], data}}), nil
+}
+
+// splitManifests cuts a file that is no template as kubectl would: at --- lines, or after each JSON object.
+// A part lacks its last newline, which it gets back when it is printed or decoded.
+func splitManifests(text string) []yamldata.Part {
+	if parts := splitJSON(text); parts != nil {
+		return parts
+	}
+	parts := yamldata.Split(text)
+	for i := range parts {
+		parts[i].Text = strings.TrimSuffix(parts[i].Text, "\n")
+	}
+	return parts
+}
+
+// splitJSON returns nil unless all of text is JSON objects.
+func splitJSON(text string) (parts []yamldata.Part) {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for offset := 0; ; offset = int(decoder.InputOffset()) {
+		var object map[string]any
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return parts
+		} else if err != nil {
+			return nil
+		}
+		// Documents are read as YAML, which lacks two of JSON's escapes: \/ and surrogate pairs. Encoding drops both.
+		data, _ := json.MarshalIndent(object, "", "  ") // it was just decoded
+		parts = append(parts, yamldata.Part{Text: string(data), Offset: offset})
+	}
+}

@@ -1,0 +1,174 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/kubectl-release/internal/parallel"
+	"example.com/kubectl-release/internal/textenc"
+	"example.com/kubectl-release/pkg/chart/internal/engine"
+	"example.com/kubectl-release/pkg/chart/internal/tables"
+	"example.com/kubectl-release/pkg/chart/values"
+)
+
+// PrepareOptions adjust Prepare.
+type PrepareOptions struct {
+	SkipSchema bool
+	// Origins says where the user's values were set, for errors and warnings. It may be nil.
+	Origins func() values.Origins
+}
+
+// Prepared is a chart with its values, ready to render.
+type Prepared struct {
+	root     *node
+	user     map[string]any
+	program  *engine.Program
+	warnings []string
+	// origins knows the user's values and the chart's defaults.
+	origins func() values.Origins
+}
+
+// Prepare does all that needs no cluster: it chooses the subcharts, merges and checks the values, and parses the
+// templates.
+func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepared, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	if c.Metadata.IsLibrary() {
+		return nil, fmt.Errorf("%s is a library chart: it can only be a dependency of another chart", c.Name())
+	}
+	if missing := c.MissingDependencies(); len(missing) > 0 {
+		return nil, fmt.Errorf("%s: Chart.yaml declares dependencies that charts/ lacks: %s\n"+
+			"Fetch them with 'kubectl release dependency build', or add --dependency-update", c.Name(), strings.Join(missing, ", "))
+	}
+	if c.Plain && len(userValues) > 0 {
+		return nil, errors.New("plain manifests take no values: leave out -f and --set, or use --reset-values on a release that had a chart")
+	}
+	return prepare(c, userValues, opts)
+}
+
+func prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepared, error) {
+	p, err := resolve(c, userValues, opts.Origins)
+	if err != nil || c.Plain {
+		return p, err
+	}
+	check := func() error { return p.checkValues(opts.SkipSchema) }
+	parse := func() (err error) { p.program, err = engine.Parse(p.sources()); return err }
+	if err := parallel.Do(check, parse); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// resolve chooses the subcharts and settles their defaults.
+func resolve(c *Chart, userValues map[string]any, userOrigins func() values.Origins) (*Prepared, error) {
+	p := &Prepared{root: newNode(c), user: tables.Copy(userValues)}
+	p.origins = sync.OnceValue(func() values.Origins { return p.allOrigins(userOrigins) })
+	if err := p.root.dropDisabled(p.user, "", new(int)); err != nil {
+		return nil, err
+	}
+	if err := p.root.importValues(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// validate checks a chart that a program may have built.
+func (c *Chart) validate() error {
+	if c == nil || c.Metadata == nil || c.Metadata.Name == "" || slices.Contains(c.Metadata.Dependencies, nil) {
+		return errors.New("a chart needs metadata with a name, and no empty dependency")
+	}
+	for _, sub := range c.Subcharts {
+		if err := sub.validate(); err != nil {
+			return within(c.Name(), err)
+		}
+	}
+	return nil
+}
+
+// values returns a new table of all values, as the root's templates see them.
+func (p *Prepared) values(onConflict func(path string)) (map[string]any, error) {
+	table := tables.Copy(p.user)
+	return table, p.root.coalesce(table, tables.Filler{OnConflict: onConflict})
+}
+
+func (p *Prepared) checkValues(skipSchema bool) error {
+	var conflicts []string
+	table, err := p.values(func(path string) { conflicts = append(conflicts, path) })
+	if err != nil {
+		return err
+	}
+	slices.Sort(conflicts)
+	for _, path := range slices.Compact(conflicts) {
+		p.warnings = append(p.warnings, fmt.Sprintf("the value %s is a table in one place and not in another, so the two are not merged", path))
+	}
+	if p.root.metadata.Deprecated {
+		p.warnings = append(p.warnings, fmt.Sprintf("the chart %s is deprecated", p.root.metadata.Name))
+	}
+	typos := p.typos()
+	p.warnings = append(p.warnings, typos...)
+	if skipSchema {
+		return nil
+	}
+	return p.checkSchemas(table, typos)
+}
+
+// path returns the folder of the chart at names, as templates and manifests show it: root/charts/sub.
+func (p *Prepared) path(names []string) string {
+	return strings.Join(append([]string{p.root.metadata.Name}, names...), "/charts/")
+}
+
+func (p *Prepared) sources() []engine.Source {
+	var sources []engine.Source
+	p.root.walk(nil, func(n *node, names []string) {
+		folder := p.path(names)
+		for _, file := range n.chart.Templates {
+			if !n.metadata.IsLibrary() || engine.IsPartial(file.Name) {
+				sources = append(sources, engine.Source{Name: path.Join(folder, file.Name), Text: file.Data, Chart: folder})
+			}
+		}
+	})
+	return sources
+}
+
+// CRDFiles returns the files under crds/, of enabled subcharts too, whole and with their paths from the root's name on.
+func (p *Prepared) CRDFiles() []File {
+	var files []File
+	p.root.walk(nil, func(n *node, names []string) {
+		for _, file := range n.chart.crdFiles() {
+			files = append(files, File{path.Join(p.path(names), file.Name), file.Data})
+		}
+	})
+	return files
+}
+
+func (c *Chart) crdFiles() []File {
+	var files []File
+	for _, file := range c.Files {
+		if strings.HasPrefix(file.Name, "crds/") && isManifestFile(file.Name) {
+			files = append(files, File{file.Name, textenc.UTF8(file.Data)})
+		}
+	}
+	return files
+}
+
+// CRDs returns the documents under crds/.
+func (p *Prepared) CRDs() []Document {
+	var documents []Document
+	for _, file := range p.CRDFiles() {
+		for _, part := range splitManifests(string(file.Data)) {
+			documents = append(documents, Document{Source: file.Name, Content: part.Text})
+		}
+	}
+	return documents
+}
+
+// Defaults returns what Helm stores as chart.values. The caller must not change it.
+func (p *Prepared) Defaults() map[string]any { return p.root.defaults }
+
+// Metadata returns what Helm stores as chart.metadata.
+func (p *Prepared) Metadata() *Metadata { return new(p.root.metadata) }
