@@ -1,6 +1,9 @@
 package chart
 
 import (
+	"fmt"
+	"path"
+	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -30,4 +33,26 @@ func splitRendered(text string) []yamldata.Part {
 		rest = strings.TrimLeft(after, space)
 	}
 	return parts
+}
+
+// SelectSources returns the documents of a printed manifest whose files match the patterns, in the order of the
+// patterns. A pattern is a path inside the chart, such as templates/*.yaml, and must match something.
+func SelectSources(manifest string, patterns []string) (string, error) {
+	var selected strings.Builder
+	parts := splitRendered(manifest)
+	for _, pattern := range patterns {
+		before := selected.Len()
+		for _, part := range parts {
+			_, source, _ := strings.Cut(part.Text, sourcePrefix)
+			source, _, _ = strings.Cut(source, "\n")
+			_, inChart, found := strings.Cut(source, "/")
+			if matches, _ := path.Match(filepath.ToSlash(pattern), inChart); found && matches {
+				selected.WriteString("---\n" + part.Text + "\n")
+			}
+		}
+		if selected.Len() == before {
+			return "", fmt.Errorf("could not find template %s in chart, or it renders nothing with these values", pattern)
+		}
+	}
+	return selected.String(), nil
 }
