@@ -2,24 +2,31 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/release"
 )
 
 type statusFlags struct {
+	watchFlags
 	version int
 	format  string
+	follow  bool
 }
 
 func statusCommand(a *app) *cobra.Command {
 	var f statusFlags
 	cmd := &cobra.Command{
-		Use:   "status NAME",
+		Use:   "status NAME|KIND/NAME",
 		Short: "Show a release, its objects and its rollouts",
+		Long: `Show a release, its objects and its rollouts; or one object, whether a release has it or not.
+
+With --watch, follow the rollouts to their end, and exit with 1 if one fails. Nothing is undone.`,
 		Example: `  kubectl release status web
+  kubectl release status deployment/web --watch
   kubectl release status web --revision 2 --output json`,
 		Args:              argsBetween(1, 1),
 		ValidArgsFunction: completeArgs(a.completeReleases),
@@ -27,6 +34,8 @@ func statusCommand(a *app) *cobra.Command {
 	}
 	a.addRevisionFlag(cmd, &f.version)
 	addOutputFlag(cmd, &f.format)
+	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "follow the rollouts until they have ended")
+	f.addFlags(cmd)
 	// Helm 3 needs these two for what is always shown here.
 	for _, name := range []string{"show-desc", "show-resources"} {
 		cmd.Flags().Bool(name, true, "")
@@ -36,6 +45,20 @@ func statusCommand(a *app) *cobra.Command {
 }
 
 func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
+	if !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("events")) {
+		return errors.New("--timeout and --events are for a wait\nAdd --watch, or leave them out")
+	}
+	if err := f.begin(a); err != nil {
+		return err
+	}
+	if strings.Contains(name, "/") {
+		return f.objectStatus(ctx, a, name)
+	}
+	if f.follow {
+		if err := f.watchRelease(ctx, a, name); err != nil {
+			return err
+		}
+	}
 	status, err := f.read(ctx, a, name)
 	if err != nil {
 		return err
@@ -45,6 +68,9 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 			return err
 		}
 		if err := view.Resources(a.Out, status.Style, status.Resources); err != nil {
+			return err
+		}
+		if err := f.printRollouts(ctx, a, status); err != nil {
 			return err
 		}
 		return status.PrintDetails(a.Out)
@@ -62,9 +88,6 @@ func (f *statusFlags) read(ctx context.Context, a *app, name string) (*view.Stat
 		return nil, err
 	}
 	status := &view.Status{Style: a.style(a.Out), Holder: revision.Holder(), HideChart: true}
-	if status.Record, err = revision.Record(ctx); err != nil {
-		return nil, err
-	}
-	status.Resources, err = release.LiveResources(ctx, client, status.Record)
+	status.Record, status.Resources, err = liveRelease(ctx, client, revision)
 	return status, err
 }

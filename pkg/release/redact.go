@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/chart"
@@ -32,10 +33,7 @@ func (j *job) report(err error) error {
 	event := Event{Type: EventFailure, Message: safe.text}
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
 		// In place, since a caller can reach it through the error too.
-		failure.Cause, failure.Evidence.Containers = j.plan.Redact(failure.Cause), j.redactContainers(failure.Evidence.Containers)
-		for i, e := range failure.Evidence.Events {
-			failure.Evidence.Events[i].Message = j.plan.Redact(e.Message)
-		}
+		failure.Redact(j.plan.Redact)
 		event.Failure = failure
 	}
 	j.emit(event)
@@ -44,14 +42,24 @@ func (j *job) report(err error) error {
 
 func (j *job) redactContainers(containers []rollout.Container) []rollout.Container {
 	for i, c := range containers {
-		containers[i].Message, containers[i].Log = j.plan.Redact(c.Message), j.plan.Redact(c.Log)
+		containers[i] = c.Redacted(j.plan.Redact)
 	}
 	return containers
 }
 
 func (j *job) emitRollout(event rollout.Event) {
-	event.Message, event.Problem = j.plan.Redact(event.Message), j.plan.Redact(event.Problem)
-	j.emit(Event{Type: EventRollout, Rollout: &event})
+	j.emit(Event{Type: EventRollout, Rollout: new(event.Redacted(j.plan.Redact))})
+}
+
+// Redactor returns a function that masks the values of a record's Secrets. It reads the record on first use.
+func Redactor(record *history.Record) func(string) string {
+	plan := sync.OnceValue(func() *apply.Plan {
+		var d decoder
+		objects, _ := d.recorded(record)
+		hooks, _ := d.hooks(record.Hooks)
+		return apply.Unplanned(apply.Request{Owner: apply.Owner{Name: record.Name, Namespace: record.Namespace}, Desired: objects, Hooks: hooks})
+	})
+	return func(text string) string { return plan().Redact(text) }
 }
 
 // hiddenSecret stands for a Secret's document, in the words of Helm's --hide-secret.

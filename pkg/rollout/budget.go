@@ -87,6 +87,16 @@ func (b Budget) reach(pods int) int {
 	return max(pods-b.Partition, 0)
 }
 
+// mayStart is how many new pods fit under the ceiling.
+func (b Budget) mayStart(p Pods) int {
+	return max(min(b.Ceiling-p.Total(), b.Replicas-p.New-p.Starting), 0)
+}
+
+// mayStop is how many old pods a Deployment's controller stops, the unready ones first.
+func (b Budget) mayStop(p Pods) int {
+	return max(min(p.Total()-p.Starting-b.Floor, p.Old+p.OldUnready), 0)
+}
+
 // budget resolves the limits with the rounding and the defaults of the workload's own controller.
 func (w *workload) budget() Budget {
 	strategy := w.spec.UpdateStrategy

@@ -17,6 +17,15 @@ import (
 // may be a manifest. One that does not exist is Failed, and one that we may not read is Held. The Outcome is
 // never nil.
 func Look(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
+	return look(ctx, client, targets, true)
+}
+
+// Survey is Look for targets whose Objects have just been read. It reads only their pods.
+func Survey(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
+	return look(ctx, client, targets, false)
+}
+
+func look(ctx context.Context, client *kube.Client, targets []Target, again bool) (*Outcome, error) {
 	j := newJury(targets, Options{WaitForJobs: true}, nil, time.Now())
 	var group errgroup.Group
 	workloads := slices.DeleteFunc(slices.Clone(j.trackers), func(t *tracker) bool { return t.workload == nil })
@@ -26,6 +35,9 @@ func Look(ctx context.Context, client *kube.Client, targets []Target) (*Outcome,
 	}
 	refusals := make([]error, len(targets))
 	for i, t := range j.trackers {
+		if !again || t.Object.GetUID() != "" && !isCustom(t.ref) && t.Object.Object["status"] == nil {
+			continue // a kind with no status is ready by existing
+		}
 		group.Go(func() error {
 			obj, err := client.Get(ctx, t.Resource, t.ref.Namespace, t.ref.Name)
 			switch {

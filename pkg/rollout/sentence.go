@@ -23,6 +23,10 @@ func describe(w *workload, b Budget, c *census) (State, string) {
 			return Waiting, sentence
 		}
 	}
+	// A node has room for its new pod only once the old one is gone.
+	if w.kind == daemonSet && b.MaxSurge.Pods == 0 && c.Terminating > 0 && c.Starting == 0 {
+		return Waiting, "Waiting for an old pod to stop, so that its node can start a new one."
+	}
 	return Waiting, waitingSentence(b, c.Pods, slices.ContainsFunc(c.fresh, func(p *pod) bool { return p.ready }))
 }
 
@@ -94,18 +98,19 @@ func statefulSentence(w *workload, b Budget, c *census) string {
 // waitingSentence explains a rollout from its counts alone. warming says that a new pod is ready.
 func waitingSentence(b Budget, p Pods, warming bool) string {
 	old, missing := p.Old+p.OldUnready, b.Replicas-p.New-p.Starting
+	rolling := old > 0 && b.Strategy == RollingUpdate
 	switch {
 	case b.Strategy == Recreate && p.New+p.Starting == 0 && old+p.Terminating > 0:
 		return "Holding: every old pod must be gone before a new one starts."
-	case old > 0 && b.Strategy == RollingUpdate && p.Available() > b.Floor && p.Total()-p.Starting > b.Floor && (b.MaxSurge.Pods == 0 || p.Total() >= b.Ceiling || missing <= 0):
-		return "Stopping old pods: more are available than the floor needs."
-	case missing > 0 && p.Total() < b.Ceiling && p.Terminating > 0 && b.MaxSurge.Pods == 0 && p.Starting == 0:
-		return "Waiting for an old pod to stop, so that a new one can start."
-	case missing > 0 && p.Total() < b.Ceiling && old > 0:
+	case rolling && b.mayStart(p) > 0:
 		return "Starting new pods: there is room under the ceiling."
+	case rolling && b.mayStop(p) > 0 && p.OldUnready > 0:
+		return "Stopping old pods that are not available anyway."
+	case rolling && b.mayStop(p) > 0:
+		return "Stopping old pods: more are available than the floor needs."
 	case p.Starting > 0 && b.MinReadySeconds > 0 && warming:
 		return fmt.Sprintf("Holding: a new pod is available once it has been ready for %ds.", b.MinReadySeconds)
-	case p.Starting > 0 && old > 0 && b.Strategy == RollingUpdate:
+	case p.Starting > 0 && rolling:
 		return "Holding: an old pod can go once a new one is available."
 	case p.Starting > 0:
 		return fmt.Sprintf("Waiting for %s to become available.", counted(p.Starting, "new pod", "new pods"))
@@ -115,6 +120,8 @@ func waitingSentence(b Budget, p Pods, warming bool) string {
 		return "Waiting for old pods to go."
 	case missing < 0:
 		return "Stopping the pods beyond the new count."
+	case p.Terminating > 0:
+		return "The last old pods are stopping."
 	}
 	return "Waiting for the controller to confirm it."
 }
