@@ -197,7 +197,7 @@ func (j *job) succeed(ctx context.Context) error {
 
 // finish stores the record with its final status, and ends the lock.
 func (j *job) finish(ctx context.Context) error {
-	err := j.lock.Finish(ctx, j.record, j.opts.MaxHistory)
+	err := j.lock.Finish(ctx, j.record, j.opts.MaxHistory, j.unpruned()...)
 	if errors.Is(err, history.ErrUntidy) {
 		j.notice(err.Error())
 		return nil

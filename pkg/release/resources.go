@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -34,23 +33,20 @@ type Resources struct {
 
 // LiveResources reads the objects that a record lists, by kind in the record's order, and then their pods.
 func LiveResources(ctx context.Context, client *kube.Client, record *history.Record) ([]*Resources, error) {
+	manifests, err := new(decoder).recorded(record)
+	if err != nil {
+		return nil, fmt.Errorf("read the manifest of revision %d: %w", record.Version, err)
+	}
 	discovery, err := client.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var own, related []*tableRead
-	for _, doc := range chart.ParseManifest(record.Manifest) {
-		objects, err := doc.Objects()
-		if err != nil {
-			return nil, fmt.Errorf("revision %d of %s: %w", record.Version, record.Name, err)
-		}
-		for _, fields := range objects {
-			obj := &kube.Object{Object: fields}
-			read := newTableRead(discovery, obj, cmp.Or(obj.GetNamespace(), record.Namespace))
-			own = append(own, read)
-			if selector := podSelector(obj); selector != "" {
-				related = append(related, &tableRead{resource: kube.Pods, namespace: read.namespace, selector: selector})
-			}
+	for _, m := range manifests {
+		read := newTableRead(discovery, m.Object, cmp.Or(m.Object.GetNamespace(), record.Namespace))
+		own = append(own, read)
+		if selector := podSelector(m.Object); selector != "" {
+			related = append(related, &tableRead{resource: kube.Pods, namespace: read.namespace, selector: selector})
 		}
 	}
 	var group errgroup.Group
