@@ -141,7 +141,7 @@ func TestLineDiffShowsEveryKindOfDifference(t *testing.T) {
 func TestMaskingNeverHidesThatThereIsAChange(t *testing.T) {
 	value := func(same, other string) any { return map[string]any{"same": same, "list": []any{other}} }
 	before, after := tellApart(value("***", "***"), value("***", "***"), value("s", "old"), value("s", "new"))
-	if diff := cmp.Diff([]any{value("***", "*** (before)"), value("***", "*** (after)")}, []any{before, after}); diff != "" {
+	if diff := cmp.Diff([]any{value("***", "***"), value("***", "*** (changed)")}, []any{before, after}); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,8 +1,12 @@
 package view
 
 import (
+	"encoding/base64"
+	"fmt"
 	"maps"
 	"reflect"
+	"strings"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,14 +24,26 @@ type masker struct {
 
 // field returns a field's value as it is and as it will be.
 func (m masker) field(f merge.Field) (before, after any) {
-	shown := f
-	if !m.off {
-		shown = f.Masked()
+	shown := f.Masked()
+	if m.off {
+		if shown = f; f.Secret && strings.HasPrefix(f.Path, "data") {
+			shown.Live, shown.Desired = decoded(f.Live), decoded(f.Desired)
+		}
 	}
 	if f.Action == merge.Keep || f.Action == merge.Remove {
 		return m.redact(shown.Live), nil
 	}
 	return m.pair(shown.Live, shown.Desired, f.Live, f.Desired)
+}
+
+// decoded gives a Secret's value as the text that it stands for. Binary data stays in base64.
+func decoded(value any) any {
+	if text, ok := value.(string); ok {
+		if plain, err := base64.StdEncoding.DecodeString(text); err == nil && utf8.Valid(plain) {
+			return string(plain)
+		}
+	}
+	return value
 }
 
 // versions returns a whole object as it is and as it will be; nil is absent.
@@ -51,9 +67,12 @@ func (m masker) secret(value any) any {
 	return value
 }
 
-// pair redacts two versions of a value. Where that makes the same of what differs in the originals, the two
-// are told apart as kubectl diff does it, so that masking never hides that there is a change.
+// pair redacts two versions of a value. Where that makes the same of what differs in the originals, the second
+// is marked, so that masking never hides that there is a change.
 func (m masker) pair(before, after, realBefore, realAfter any) (any, any) {
+	if m.off {
+		return before, after
+	}
 	return tellApart(m.redact(before), m.redact(after), realBefore, realAfter)
 }
 
@@ -61,7 +80,7 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 	switch b := before.(type) {
 	case string:
 		if after == b && !reflect.DeepEqual(realBefore, realAfter) {
-			return b + " (before)", b + " (after)"
+			return b, b + " (changed)"
 		}
 	case map[string]any:
 		a, _ := after.(map[string]any)
@@ -85,10 +104,15 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 
 // redact returns a copy of value with no Secret's value in any of its strings.
 func (m masker) redact(value any) any {
+	if m.off {
+		return value
+	}
 	switch value := value.(type) {
 	case string:
-		if !m.off {
-			return m.plan.Redact(value)
+		return m.plan.Redact(value)
+	case int64, float64:
+		if text := fmt.Sprint(value); m.plan.Redact(text) != text {
+			return m.plan.Redact(text)
 		}
 	case map[string]any:
 		masked := make(map[string]any, len(value))

@@ -120,7 +120,7 @@ func TestDiffShowsThePlanOfTheUpgrade(t *testing.T) {
 	diff("--only", "Deployment/wbe").Exits(2).Says("matches no object", "Deployment/web")
 	diff("--set", "replicas=-1").Exits(2).Says("would be refused", "spec.replicas")
 	diff("-o", "markdown").Exits(1).Says("#### Update Deployment/web", "```diff\n", "- web:1.4\n+ web:1.5\n")
-	diff("-o", "unified").Exits(1).Says("--- a/"+e.Namespace+"/Deployment/web\n", "-        image: web:1.4\n+        image: web:1.5\n", "+++ /dev/null").
+	diff("-o", "unified").Exits(1).Says("--- a/"+e.Namespace+"/Deployment/web\n", "\n-        image: web:1.4\n", "\n+        image: web:1.5\n", "+++ /dev/null").
 		Omits("last-applied", "managedFields")
 
 	var report struct {
@@ -197,7 +197,7 @@ func TestNoFormatShowsASecret(t *testing.T) {
 
 	flags := []string{"shop", chart, "--set", "replicas=0,password=second-hunter2"}
 	everyFormat(append([]string{"diff"}, flags...)...)
-	e.Try(append([]string{"diff", "-o", "unified"}, flags...)...).Says("-  url: postgres://shop:***@db/shop (before)")
+	e.Try(append([]string{"diff", "-o", "unified"}, flags...)...).Says("+  url: postgres://shop:***@db/shop (changed)")
 	e.Try(append([]string{"diff", "--show-secrets"}, flags...)...).Says("third-hunter2", "second-hunter2")
 	e.Run(append([]string{"upgrade"}, flags...)...).Says("data.password").Omits(secrets...).Omits("postgres://")
 	everyFormat("diff", "shop", "--revision", "1..2")
