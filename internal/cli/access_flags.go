@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"example.com/kubectl-release/internal/textenc"
+	"example.com/kubectl-release/pkg/repo"
+)
+
+// addAccessFlags adds the flags that say how to reach a repository or a registry.
+func addAccessFlags(flags *pflag.FlagSet, access *repo.Access) {
+	addLoginFlags(flags, access, "", "")
+	addTLSFlags(flags, &access.TLS, "insecure-skip-tls-verify")
+	addPlainHTTPFlag(flags, access)
+}
+
+func addLoginFlags(flags *pflag.FlagSet, access *repo.Access, usernameLetter, passwordLetter string) {
+	flags.StringVarP(&access.Username, "username", usernameLetter, "", "username for the repository or registry")
+	flags.StringVarP(&access.Password, "password", passwordLetter, "", "password for the repository or registry")
+}
+
+func addTLSFlags(flags *pflag.FlagSet, tls *repo.TLS, insecureName string) {
+	flags.StringVar(&tls.CAFile, "ca-file", "", "authorities to trust for the repository or registry")
+	flags.StringVar(&tls.CertFile, "cert-file", "", "client certificate for the repository or registry")
+	flags.StringVar(&tls.KeyFile, "key-file", "", "key of --cert-file")
+	flags.BoolVar(&tls.InsecureSkipVerify, insecureName, false, "do not check the certificate of the repository or registry")
+}
+
+func addPlainHTTPFlag(flags *pflag.FlagSet, access *repo.Access) {
+	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "reach the registry without TLS")
+}
+
+func addPassCredentialsFlag(flags *pflag.FlagSet, access *repo.Access) {
+	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "send the password also to other hosts that the repository's index names")
+}
+
+// passwordFlags get a password that is not on the command line.
+type passwordFlags struct{ fromStdin bool }
+
+func (f *passwordFlags) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.fromStdin, "password-stdin", false, "read the password from standard input")
+}
+
+// complete reads the password, or asks for it if there is only a username.
+func (f *passwordFlags) complete(ctx context.Context, a *app, access *repo.Access) (err error) {
+	switch {
+	case f.fromStdin && access.Password != "":
+		return errors.New("give either --password or --password-stdin")
+	case f.fromStdin:
+		if access.Password, err = readSecret(a.In); err == nil && access.Password == "" {
+			return errors.New("standard input holds no password")
+		}
+	case access.Username != "" && access.Password == "":
+		access.Password, err = a.askSecret(ctx, "Password", "--password-stdin")
+	}
+	return err
+}
+
+// readSecret returns all of r but its final line break.
+func readSecret(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, 1<<20))
+	return strings.TrimRight(string(textenc.UTF8(data)), "\r\n"), err
+}
+
+// askSecret prompts without an echo. With no terminal it names the flag to use.
+func (a *app) askSecret(ctx context.Context, prompt, flag string) (string, error) {
+	return a.askTerminal(ctx, prompt, flag, func(terminal *os.File) (string, error) {
+		secret, err := term.ReadPassword(int(terminal.Fd()))
+		_, _ = fmt.Fprintln(a.ErrOut)
+		return string(secret), err
+	})
+}
+
+func (a *app) askUsername(ctx context.Context) (string, error) {
+	return a.askTerminal(ctx, "Username", "--username", func(terminal *os.File) (string, error) {
+		line, err := bufio.NewReader(terminal).ReadString('\n')
+		return strings.TrimSpace(line), err
+	})
+}
+
+// askTerminal ends at an interrupt, which a blocked read would not, and leaves the terminal as it found it.
+func (a *app) askTerminal(ctx context.Context, prompt, flag string, read func(*os.File) (string, error)) (string, error) {
+	if !isTerminal(a.In) {
+		return "", fmt.Errorf("a %s is needed, and there is no terminal to ask on\nGive it with %s", strings.ToLower(prompt), flag)
+	}
+	terminal := a.In.(*os.File)
+	state, err := term.GetState(int(terminal.Fd()))
+	if err != nil {
+		return "", err
+	}
+	_, _ = fmt.Fprint(a.ErrOut, prompt, ": ")
+	var answer string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = read(terminal)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return answer, err
+	case <-ctx.Done():
+		_, _ = fmt.Fprintln(a.ErrOut)
+		return "", errors.Join(context.Cause(ctx), term.Restore(int(terminal.Fd()), state))
+	}
+}
