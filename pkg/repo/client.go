@@ -50,10 +50,10 @@ type Paths struct {
 	ContentCache string
 }
 
-// DefaultPaths returns the places that Helm uses, given the same environment.
-func DefaultPaths() Paths {
+// Homes returns the folders of Helm's settings and of its caches, given the same environment.
+func Homes() (config, cache string) {
 	home, _ := os.UserHomeDir() // with no home the paths are relative, as Helm's are
-	config, cache := filepath.Join(home, ".config"), filepath.Join(home, ".cache")
+	config, cache = filepath.Join(home, ".config"), filepath.Join(home, ".cache")
 	switch runtime.GOOS {
 	case "darwin":
 		config, cache = filepath.Join(home, "Library", "Preferences"), filepath.Join(home, "Library", "Caches")
@@ -62,6 +62,12 @@ func DefaultPaths() Paths {
 	}
 	config = variableOr("HELM_CONFIG_HOME", variableOr("XDG_CONFIG_HOME", config), "helm")
 	cache = variableOr("HELM_CACHE_HOME", variableOr("XDG_CACHE_HOME", cache), "helm")
+	return config, cache
+}
+
+// DefaultPaths returns the places that Helm uses, given the same environment.
+func DefaultPaths() Paths {
+	config, cache := Homes()
 	return Paths{
 		RepositoryConfig: variableOr("HELM_REPOSITORY_CONFIG", config, "repositories.yaml"),
 		RegistryConfig:   variableOr("HELM_REGISTRY_CONFIG", config, "registry", "config.json"),

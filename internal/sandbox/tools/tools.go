@@ -54,6 +54,10 @@ var programs = map[string]program{
 		conda: "golangci-lint=2.12.2", module: "golangci-lint", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", version: "2.12.2",
 	},
 	"actionlint": {conda: "actionlint=1.7.12", module: "actionlint", pkg: "github.com/rhysd/actionlint/cmd/actionlint", version: "1.7.12"},
+
+	"kubectl-krew":           {module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "0.4.3"},
+	"validate-krew-manifest": {module: "krew", pkg: "sigs.k8s.io/krew/cmd/validate-krew-manifest", version: "0.4.3"},
+	"registry":               {module: "registry", pkg: ".", version: "3.0.0"},
 }
 
 func kubernetes(condaPackage, command string) program {
