@@ -94,7 +94,7 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 	addGroup(root, "Learn how apply works:", teachCommands(a)...)
 	addGroup(root, "Work on charts:", chartCommands(a)...)
 	addGroup(root, "Find and publish charts:", repoCommands(a)...)
-	root.AddCommand(versionCommand(a), pluginCommand())
+	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a), pluginCommand())
 	return root
 }
 
