@@ -34,9 +34,9 @@ type Status struct {
 func (s Status) MarshalJSON() ([]byte, error) {
 	record := *s.Record
 	record.Extra = history.Extra{}
-	if len(s.Resources) > 0 {
+	if resources := resourcesByKind(s.Resources); len(resources) > 0 {
 		var err error
-		if record.Info.Unknown, err = json.Marshal(map[string]any{"resources": resourcesByKind(s.Resources)}); err != nil {
+		if record.Info.Unknown, err = json.Marshal(map[string]any{"resources": resources}); err != nil {
 			return nil, err
 		}
 	}

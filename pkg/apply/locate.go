@@ -50,6 +50,12 @@ func newLocator(discovery *kube.Discovery, namespace string, manifests ...[]Mani
 	return l
 }
 
+// LocateRecorded returns where an object from a record is now, even if its version is no longer served.
+func LocateRecorded(discovery *kube.Discovery, obj *kube.Object) (res kube.Resource, served bool) {
+	at := newLocator(discovery, "").place(Manifest{Object: obj}, true)
+	return at.resource, at.served
+}
+
 // place finds where m belongs. A recorded manifest may name a version that is no longer served; it then stands
 // for the same object in a version that is.
 func (l locator) place(m Manifest, recorded bool) located {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -42,11 +43,28 @@ func (spec Spec) prepare(before *history.Record) (*input, error) {
 		if spec.Reuse == ReuseAllValues {
 			frozen := *c
 			frozen.Values, c = values.Coalesce(before.Chart.Values, before.Config), &frozen
+		} else {
+			in.values = withoutWithdrawn(in.values, before.Config)
 		}
 	}
 	var err error
 	in.Prepared, err = chart.Prepare(c, in.values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: in.origins})
 	return in, err
+}
+
+// withoutWithdrawn drops each null that stands where the user had set a value. As in Helm, that null withdraws the
+// value, and the chart's default applies again.
+func withoutWithdrawn(merged, earlier map[string]any) map[string]any {
+	merged = maps.Clone(merged)
+	for key, value := range merged {
+		if table, ok := value.(map[string]any); ok {
+			below, _ := earlier[key].(map[string]any)
+			merged[key] = withoutWithdrawn(table, below)
+		} else if value == nil && earlier[key] != nil {
+			delete(merged, key)
+		}
+	}
+	return merged
 }
 
 // inputs returns a function that gives the spec's input for a snapshot. What needs no history is done at once.

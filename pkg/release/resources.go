@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -87,14 +88,10 @@ type tableRead struct {
 }
 
 func newTableRead(discovery *kube.Discovery, obj *kube.Object, namespace string) *tableRead {
-	gvk := obj.GroupVersionKind()
-	read := &tableRead{namespace: namespace, name: obj.GetName()}
-	var served bool
-	if read.resource, served = discovery.Resource(gvk); !served {
-		read.resource, served = discovery.Preferred(gvk.GroupKind())
-	}
+	resource, served := apply.LocateRecorded(discovery, obj)
+	read := &tableRead{resource: resource, namespace: namespace, name: obj.GetName()}
 	if !served {
-		read.resource, read.absent = kube.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}, "the cluster does not serve this kind"
+		read.absent = "the cluster does not serve this kind"
 	} else if read.name == "" {
 		read.absent = "it has no name"
 	}
