@@ -190,3 +190,16 @@ func generatedName(ref string, now time.Time) string {
 	}
 	return name
 }
+
+// kubeVersionFlag is the value of --kube-version.
+type kubeVersionFlag struct{ value *chart.KubeVersion }
+
+func (f kubeVersionFlag) String() string { return f.value.Version }
+func (f kubeVersionFlag) Type() string   { return "string" }
+
+func (f kubeVersionFlag) Set(text string) (err error) {
+	if *f.value = (chart.KubeVersion{}); text != "" {
+		*f.value, err = chart.ParseKubeVersion(text)
+	}
+	return err
+}

@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func chartCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{templateCommand(a)}
+	return []*cobra.Command{templateCommand(a), lintCommand(a), showCommand(a), createCommand(a)}
 }

@@ -24,6 +24,11 @@ type KubeVersion struct {
 	normalized string
 }
 
+// OrDefault returns v or, if it is not set, the version that Helm 4.2 assumes when it has no cluster to ask.
+func (v KubeVersion) OrDefault() KubeVersion {
+	return cmp.Or(v, KubeVersion{Version: "v1.36.0", Major: "1", Minor: "36"})
+}
+
 // ParseKubeVersion reads a version that a user names. A vendor's suffix then does not count as a prerelease.
 func ParseKubeVersion(text string) (KubeVersion, error) {
 	parsed, err := version.ParseGeneric(text)
@@ -52,7 +57,7 @@ func DefaultAPIVersions() []string {
 }
 
 func (c Capabilities) forTemplates() *common.Capabilities {
-	v := cmp.Or(c.KubeVersion, KubeVersion{Version: "v1.36.0", Major: "1", Minor: "36"})
+	v := c.KubeVersion.OrDefault()
 	if c.APIVersions == nil {
 		c.APIVersions = DefaultAPIVersions()
 	}

@@ -32,7 +32,7 @@ func (p *Prepared) allOrigins(user func() values.Origins) values.Origins {
 	var prefixes [][]string
 	p.root.walk(nil, func(n *node, names []string) {
 		prefixes = append(prefixes, names)
-		own := values.FileOrigins(path.Join(p.path(names), valuesFile), n.chart.RawFile(valuesFile))
+		own := values.FileOrigins(path.Join(p.root.path(names), valuesFile), n.chart.RawFile(valuesFile))
 		for key, origin := range own {
 			if key = valuesPrefix(names) + key; all[key] == "" { // parents are visited first, and win
 				all[key] = origin

@@ -118,14 +118,14 @@ func (p *Prepared) checkValues(skipSchema bool) error {
 }
 
 // path returns the folder of the chart at names, as templates and manifests show it: root/charts/sub.
-func (p *Prepared) path(names []string) string {
-	return strings.Join(append([]string{p.root.metadata.Name}, names...), "/charts/")
+func (n *node) path(names []string) string {
+	return strings.Join(append([]string{n.metadata.Name}, names...), "/charts/")
 }
 
 func (p *Prepared) sources() []engine.Source {
 	var sources []engine.Source
 	p.root.walk(nil, func(n *node, names []string) {
-		folder := p.path(names)
+		folder := p.root.path(names)
 		for _, file := range n.chart.Templates {
 			if !n.metadata.IsLibrary() || engine.IsPartial(file.Name) {
 				sources = append(sources, engine.Source{Name: path.Join(folder, file.Name), Text: file.Data, Chart: folder})
@@ -136,23 +136,20 @@ func (p *Prepared) sources() []engine.Source {
 }
 
 // CRDFiles returns the files under crds/, of enabled subcharts too, whole and with their paths from the root's name on.
-func (p *Prepared) CRDFiles() []File {
+func (p *Prepared) CRDFiles() []File { return p.root.crdFiles() }
+
+// CRDFiles returns the files under crds/ of the chart and of all its subcharts, enabled or not.
+func (c *Chart) CRDFiles() []File { return newNode(c).crdFiles() }
+
+func (n *node) crdFiles() []File {
 	var files []File
-	p.root.walk(nil, func(n *node, names []string) {
-		for _, file := range n.chart.crdFiles() {
-			files = append(files, File{path.Join(p.path(names), file.Name), file.Data})
+	n.walk(nil, func(holder *node, names []string) {
+		for _, file := range holder.chart.Files {
+			if strings.HasPrefix(file.Name, "crds/") && isManifestFile(file.Name) {
+				files = append(files, File{path.Join(n.path(names), file.Name), textenc.UTF8(file.Data)})
+			}
 		}
 	})
-	return files
-}
-
-func (c *Chart) crdFiles() []File {
-	var files []File
-	for _, file := range c.Files {
-		if strings.HasPrefix(file.Name, "crds/") && isManifestFile(file.Name) {
-			files = append(files, File{file.Name, textenc.UTF8(file.Data)})
-		}
-	}
 	return files
 }
 

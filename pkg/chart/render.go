@@ -32,8 +32,8 @@ type RenderOptions struct {
 	SubchartNotes bool
 	PostRender    PostRenderFunc
 
-	// onRefusal takes the messages of fail and required, which then do not end the render.
-	onRefusal func(message string)
+	// OnRefusal, if set, takes the messages of fail and required, which then do not end the render.
+	OnRefusal func(message string)
 }
 
 // Rendered is the result of a render.
@@ -77,7 +77,7 @@ func (p *Prepared) produce(ctx context.Context, opts RenderOptions, emit func(re
 		return "", nil
 	}
 	capabilities := opts.Capabilities.forTemplates()
-	if wanted := p.root.metadata.KubeVersion; wanted != "" && opts.onRefusal == nil && !inRange(capabilities.KubeVersion.String(), wanted) {
+	if wanted := p.root.metadata.KubeVersion; wanted != "" && !inRange(capabilities.KubeVersion.String(), wanted) {
 		return "", fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, capabilities.KubeVersion.Version)
 	}
 	table, err := p.values(nil)
@@ -90,7 +90,7 @@ func (p *Prepared) produce(ctx context.Context, opts RenderOptions, emit func(re
 	}}
 	s.scope(p.root, name, table)
 	notes := map[string]string{}
-	run := engine.Options{Scopes: s.scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.onRefusal}
+	run := engine.Options{Scopes: s.scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.OnRefusal}
 	err = p.program.Run(ctx, run, func(source engine.Source, text string) {
 		switch {
 		case !strings.HasSuffix(source.Name, "NOTES.txt"):

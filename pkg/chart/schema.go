@@ -50,7 +50,7 @@ func (p *Prepared) checkSchemas(table map[string]any, hints []string) error {
 }
 
 func (p *Prepared) violations(n *node, names []string, table map[string]any) ([]string, error) {
-	schema, err := n.chart.compileSchema(p.path(names) + "/" + schemaFile)
+	schema, err := n.chart.compileSchema(p.root.path(names) + "/" + schemaFile)
 	if err != nil {
 		return nil, err
 	}
