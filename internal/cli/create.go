@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -42,9 +44,17 @@ func loadStarter(name string) (*chart.Chart, error) {
 	if name == "" {
 		return nil, nil
 	}
-	shared := filepath.Join(DATAHOME, "starters", name)
+	shared := filepath.Join(helmDataHome(), "starters", name)
 	if _, err := os.Stat(shared); err == nil && !filepath.IsAbs(name) {
 		return chart.Load(shared)
 	}
 	return chart.Load(name)
+}
+
+// helmDataHome is where Helm keeps its starters.
+func helmDataHome() string {
+	home, _ := os.UserHomeDir()
+	base := map[string]string{"darwin": filepath.Join(home, "Library"), "windows": os.Getenv("APPDATA")}[runtime.GOOS]
+	base = cmp.Or(os.Getenv("XDG_DATA_HOME"), base, filepath.Join(home, ".local", "share"))
+	return cmp.Or(os.Getenv("HELM_DATA_HOME"), filepath.Join(base, "helm"))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/release"
 )
 
 type templateOptions struct {
@@ -18,7 +19,8 @@ type templateOptions struct {
 	name   nameFlags
 	output templateOutput
 
-	dryRun, kubeVersion string
+	dryRun              string
+	kubeVersion         chart.KubeVersion
 	apiVersions         []string
 	isUpgrade, validate bool
 }
@@ -67,7 +69,7 @@ func (o *templateOptions) addFlags(cmd *cobra.Command) {
 	o.render.addFlags(cmd)
 	o.name.addFlags(cmd)
 	o.output.addFlags(flags)
-	flags.StringVar(&o.kubeVersion, "kube-version", "", "the Kubernetes version that templates see")
+	flags.Var(kubeVersionFlag{&o.kubeVersion}, "kube-version", "the Kubernetes version that templates see")
 	flags.StringSliceVarP(&o.apiVersions, "api-versions", "a", nil, "more APIs for .Capabilities.APIVersions: group/version or group/version/Kind")
 	flags.BoolVar(&o.isUpgrade, "is-upgrade", false, "set .Release.IsUpgrade instead of .Release.IsInstall")
 	o.dryRun = "client"
@@ -91,23 +93,11 @@ func (o *templateOptions) run(ctx context.Context, a *app, args []string) error 
 	if err != nil {
 		return err
 	}
-	opts, err := o.renderOptions(a, name)
+	spec, err := o.read(ctx, a, name, ref)
 	if err != nil {
 		return err
 	}
-	user, err := o.values.read(ctx, a, o.source.fetch)
-	if err != nil {
-		return err
-	}
-	loaded, err := o.source.load(ctx, a, ref)
-	if err != nil {
-		return err
-	}
-	prepared, err := chart.Prepare(loaded, user.Map(), chart.PrepareOptions{SkipSchema: o.render.skipSchema, Origins: user.Origins})
-	if err != nil {
-		return err
-	}
-	rendered, err := prepared.Render(ctx, opts)
+	rendered, err := o.renderSpec(ctx, a, spec)
 	if broken, ok := errors.AsType[*chart.DocumentError](err); ok {
 		if !a.debug {
 			return fmt.Errorf("%w\nAdd --debug to print all of that file", err)
@@ -119,20 +109,38 @@ func (o *templateOptions) run(ctx context.Context, a *app, args []string) error 
 	for _, warning := range rendered.Warnings {
 		a.warn(warning)
 	}
-	return o.output.write(a, name, prepared, rendered)
+	return o.output.write(a, name, rendered)
 }
 
-func (o *templateOptions) renderOptions(a *app, name string) (chart.RenderOptions, error) {
-	opts, err := o.render.options(a)
+func (o *templateOptions) read(ctx context.Context, a *app, name, ref string) (spec release.Spec, err error) {
+	if spec.Render, err = o.render.options(a); err != nil {
+		return spec, err
+	}
+	user, err := o.values.read(ctx, a, o.source.fetch)
 	if err != nil {
-		return opts, err
+		return spec, err
 	}
-	opts.Release = chart.Release{Name: name, Namespace: a.namespace(), Revision: 1, IsInstall: !o.isUpgrade, IsUpgrade: o.isUpgrade}
-	opts.Capabilities.APIVersions = append(chart.DefaultAPIVersions(), o.apiVersions...)
-	if o.kubeVersion != "" {
-		if opts.Capabilities.KubeVersion, err = chart.ParseKubeVersion(o.kubeVersion); err != nil {
-			return opts, fmt.Errorf("--kube-version: %w", err)
+	spec.Values, spec.Origins, spec.SkipSchema, spec.Reuse = user.Map(), user.Origins, o.render.skipSchema, release.ReuseNothing
+	spec.Render.Release = chart.Release{Name: name, Namespace: a.namespace(), Revision: 1, IsInstall: !o.isUpgrade, IsUpgrade: o.isUpgrade}
+	spec.Render.Capabilities = chart.Capabilities{KubeVersion: o.kubeVersion, APIVersions: append(chart.DefaultAPIVersions(), o.apiVersions...)}
+	spec.Chart, err = o.source.load(ctx, a, ref)
+	return spec, err
+}
+
+func (o *templateOptions) renderSpec(ctx context.Context, a *app, spec release.Spec) (*chart.Rendered, error) {
+	if o.dryRun != "server" && !o.validate {
+		prepared, err := chart.Prepare(spec.Chart, spec.Values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: spec.Origins})
+		if err != nil {
+			return nil, err
 		}
+		return prepared.Render(ctx, spec.Render)
 	}
-	return opts, nil
+	if o.kubeVersion.Version != "" || len(o.apiVersions) > 0 {
+		a.warn("with --dry-run=server, the cluster's version and APIs take the place of --kube-version and --api-versions")
+	}
+	r, err := a.openRelease(ctx, spec.Render.Release.Name, nil)
+	if err != nil {
+		return nil, err
+	}
+	return r.Render(ctx, spec)
 }

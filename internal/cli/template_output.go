@@ -30,10 +30,10 @@ func (o *templateOutput) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.underName, "release-name", false, "with --output-dir, write into a subfolder named after the release")
 }
 
-func (o *templateOutput) write(a *app, name string, prepared *chart.Prepared, rendered *chart.Rendered) error {
+func (o *templateOutput) write(a *app, name string, rendered *chart.Rendered) error {
 	var crds, hooks []chart.Document
 	if o.includeCRDs {
-		for _, file := range prepared.CRDFiles() {
+		for _, file := range rendered.CRDFiles {
 			crds = append(crds, chart.Document{Source: file.Name, Content: string(file.Data)})
 		}
 	}

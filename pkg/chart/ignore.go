@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"example.com/kubectl-release/internal/textenc"
@@ -51,4 +52,24 @@ func (rules ignoreRules) ignores(name string, isDir bool) bool {
 		}
 	}
 	return false
+}
+
+// Unpacked returns the chart as it would load from a folder: .helmignore does not apply inside an archive.
+func (c *Chart) Unpacked() (*Chart, error) {
+	rules, err := parseIgnore(c.RawFile(".helmignore"))
+	if err != nil {
+		return nil, err
+	}
+	kept := slices.DeleteFunc(slices.Clone(c.Raw), func(file File) bool {
+		for dir := path.Dir(file.Name); dir != "."; dir = path.Dir(dir) {
+			if rules.ignores(dir, true) {
+				return true
+			}
+		}
+		return rules.ignores(file.Name, false)
+	})
+	if len(kept) == len(c.Raw) {
+		return c, nil
+	}
+	return loader{budget: newBudget(), local: c.local}.fromFiles(kept)
 }

@@ -135,9 +135,6 @@ func (p *Prepared) sources() []engine.Source {
 	return sources
 }
 
-// CRDFiles returns the files under crds/, of enabled subcharts too, whole and with their paths from the root's name on.
-func (p *Prepared) CRDFiles() []File { return p.root.crdFiles() }
-
 // CRDFiles returns the files under crds/ of the chart and of all its subcharts, enabled or not.
 func (c *Chart) CRDFiles() []File { return newNode(c).crdFiles() }
 
@@ -156,7 +153,7 @@ func (n *node) crdFiles() []File {
 // CRDs returns the documents under crds/.
 func (p *Prepared) CRDs() []Document {
 	var documents []Document
-	for _, file := range p.CRDFiles() {
+	for _, file := range p.root.crdFiles() {
 		for _, part := range splitManifests(string(file.Data)) {
 			documents = append(documents, Document{Source: file.Name, Content: part.Text})
 		}

@@ -43,8 +43,10 @@ type Rendered struct {
 	// Documents and Hooks are in the order in which their kinds are installed.
 	Documents []Document
 	Hooks     []Hook
-	Notes     string
-	Warnings  []string
+	// CRDFiles are the files under crds/, of enabled subcharts too, with their paths from the root's name on.
+	CRDFiles []File
+	Notes    string
+	Warnings []string
 }
 
 // Render runs the templates.
@@ -63,7 +65,7 @@ func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, e
 	if err != nil {
 		return nil, err
 	}
-	rendered.Notes, rendered.Warnings = notes, slices.Concat(p.warnings, rendered.Warnings)
+	rendered.CRDFiles, rendered.Notes, rendered.Warnings = p.root.crdFiles(), notes, slices.Concat(p.warnings, rendered.Warnings)
 	return rendered, nil
 }
 

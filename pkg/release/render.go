@@ -77,6 +77,7 @@ func (spec Spec) inputs() (func(*snapshot) (*input, error), error) {
 }
 
 // Render renders the spec as its deploy would, with the cluster's capabilities and lookups, and writes nothing.
+// It refuses kinds that neither the cluster nor the chart defines. If spec.Render.Release has a name, templates see that.
 func (r *Release) Render(ctx context.Context, spec Spec) (*chart.Rendered, error) {
 	spec.DryRun = DryRunServer
 	s, err := r.snapshot(ctx)
@@ -91,7 +92,30 @@ func (r *Release) Render(ctx context.Context, spec Spec) (*chart.Rendered, error
 	if err != nil {
 		return nil, err
 	}
-	return in.Render(ctx, r.renderOptions(s, spec, crds.toPlan))
+	opts := r.renderOptions(s, spec, crds.toPlan)
+	if spec.Render.Release.Name != "" {
+		opts.Release = spec.Render.Release
+	}
+	rendered, err := in.Render(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return rendered, checkServed(rendered.Documents, opts.Capabilities.APIVersions)
+}
+
+func checkServed(documents []chart.Document, served []string) error {
+	manifests, err := Manifests(documents)
+	for _, m := range manifests {
+		for _, res := range apply.ResourcesOf(m.Object) {
+			served = append(served, res.APIVersion()+"/"+res.Kind)
+		}
+	}
+	for _, m := range manifests {
+		if !slices.Contains(served, m.Object.GetAPIVersion()+"/"+m.Object.GetKind()) {
+			return fmt.Errorf("%s: the cluster does not serve %s in %s; install its CRD first", m.Source, m.Object.GetKind(), m.Object.GetAPIVersion())
+		}
+	}
+	return err
 }
 
 func (r *Release) crdsOf(s *snapshot, spec Spec, in *input) (crdDocuments, error) {

@@ -59,6 +59,10 @@ func (l *linter) add(severity Severity, file, format string, args ...any) {
 func Check(ctx context.Context, c *chart.Chart, opts Options) []Finding {
 	l := &linter{Options: opts}
 	if !c.Plain {
+		var err error
+		if c, err = c.Unpacked(); err != nil { // as Helm does
+			return []Finding{{Severity: Error, Message: err.Error()}}
+		}
 		l.metadata(c)
 		l.layout(c)
 	}

@@ -82,7 +82,9 @@ func (l *linter) deprecation(kind schema.GroupVersionKind) string {
 		return ""
 	}
 	notice := fmt.Sprintf("%s %s is deprecated in v1.%d+, unavailable in v1.%d+", kind.GroupVersion(), kind.Kind, deprecated, removed)
-	if replaced, ok := object.(interface{ APILifecycleReplacement() schema.GroupVersionKind }); ok {
+	if replaced, ok := object.(interface {
+		APILifecycleReplacement() schema.GroupVersionKind
+	}); ok {
 		successor := replaced.APILifecycleReplacement()
 		notice += fmt.Sprintf("; use %s %s", successor.GroupVersion(), successor.Kind)
 	}
