@@ -181,7 +181,7 @@ func (o *diffOptions) print(a *app, plan *release.Plan, report *view.Report) err
 	}
 	switch layout := o.report.layout(a); o.format {
 	case "unified":
-		err = errors.Join(report.Unified(a.Out, layout), report.PrintRemarks(a.ErrOut, a.style(a.ErrOut)))
+		err = errors.Join(report.Unified(a.Out, layout), report.PrintRemarks(a.ErrOut, a.layout(a.ErrOut)))
 	case "json":
 		err = view.JSON(a.Out, report)
 	case "markdown":

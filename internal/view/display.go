@@ -57,7 +57,7 @@ func (d *Display) Warn(text string) {
 		d.printJSON(eventJSON{Event: release.Event{Type: "warning", Message: text}})
 		return
 	}
-	d.print(d.opts.Style.Yellow("Warning: ") + Text(text))
+	d.print(fold([]string{d.opts.Style.Yellow("Warning: ") + Text(text)}, d.layout().Columns)...)
 }
 
 // Rollout shows a change in an object that is waited for, or reported.
@@ -96,30 +96,41 @@ func (d *Display) rollout(e rollout.Event) {
 		return
 	}
 	if !e.Blocking {
-		d.print(stateMark(s, e.State) + " " + Line(e.Ref.String()) + s.Dim(" (not waited for)") + ": " + rolloutSentence(e.Progress))
+		line := stateMark(s, e.State) + " " + Line(e.Ref.String()) + s.Dim(" (not waited for)") + ": " + rolloutSentence(e.Progress)
+		d.print(fold([]string{line}, d.layout().Columns)...)
 		return
 	}
 	at := d.waitFor(e.Ref)
 	over := e.State != rollout.Waiting || e.Timeline != nil
 	var lines []string
-	if d.opts.Size == nil && e.IsWorkload() && (!over || e.Timeline != nil) {
-		if at < 0 || d.waits[at].Budget != e.Budget || d.waits[at].To != e.To {
-			lines = append(lines, rolloutLimits(s, e.Progress))
-		}
-		lines = append(lines, rolloutLogLine(e))
-	} else if d.opts.Size == nil && !over {
-		lines = append(lines, rolloutLogLine(e))
+	if d.opts.Size == nil && (!over || e.Timeline != nil) {
+		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget || d.waits[at].To != e.To)
 	}
-
 	if at < 0 {
 		at, d.waits = len(d.waits), append(d.waits, displayWait{since: time.Now().Add(-e.Elapsed)})
 	}
 	d.waits[at].Event = e
 	if over {
-		lines = append(lines, rolloutEnd(s, e, d.finished+len(d.waits) > fewWorkloads, d.columns())...)
+		lines = append(lines, d.rolloutEnd(e)...)
 		d.waits, d.finished = slices.Delete(d.waits, at, at+1), d.finished+1
 	}
 	d.print(lines...)
+}
+
+// logLines is a change where nothing can be redrawn. A workload's limits come before it if they are news.
+func (d *Display) logLines(e rollout.Event, newLimits bool) []string {
+	s := d.opts.Style
+	var lines []string
+	if newLimits && e.IsWorkload() {
+		lines = append(lines, rolloutLimits(s, e.Progress))
+	}
+	if !d.opts.Simulated {
+		return append(lines, rolloutLogLine(e))
+	}
+	if newLimits {
+		lines = append(lines, s.Dim(markLegend))
+	}
+	return append(lines, simulatedStep(s, e))
 }
 
 func (d *Display) waitFor(ref kube.Ref) int {

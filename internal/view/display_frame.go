@@ -90,7 +90,7 @@ func (d *Display) waitRows(columns, rows int) []string {
 	waits := append(troubled, slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem != "" })...)
 
 	title := s.Bold(fmt.Sprintf("Waiting for %d of %d", len(waits), len(waits)+d.finished))
-	footer := []string{s.Dim(Clip("  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling", columns))}
+	footer := []string{s.Dim(Clip(markLegend, columns))}
 	// The first in line is explained below the rows, which have no room for a sentence.
 	footer = append(footer, Clip("  "+clipName(Line(waits[0].Ref.String()), columns/3)+": "+rolloutSentence(waits[0].Progress), columns))
 	if room := max(1, rows-1-len(footer)); len(waits) > room {

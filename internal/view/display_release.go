@@ -35,11 +35,11 @@ func (d *Display) Release(e release.Event) {
 	case release.EventWaiting:
 		d.print(s.Yellow("… ") + Text(capitalize(e.Message)))
 	case release.EventNotice:
-		d.print(noticeLines(s, e.Message)...)
+		d.print(d.layout().noticeLines(e.Message)...)
 	case release.EventFailure:
 		d.settle()
 		if e.Failure != nil {
-			d.print(failureLines(s, e.Failure)...)
+			d.print(d.layout().failureLines(e.Failure)...)
 		} else {
 			d.print(s.Red("✗ ") + Text(e.Message))
 		}

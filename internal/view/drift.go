@@ -100,9 +100,7 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 		}
 		lines = append(lines, l.sectionLines(o.section(now))...)
 	}
-	for _, notice := range d.Notices {
-		lines = append(lines, noticeLines(s, notice)...)
-	}
+	lines = append(lines, l.noticeLines(d.Notices...)...)
 	title := Line(fmt.Sprintf("%s in namespace %s", d.Name, d.Namespace))
 	head := fmt.Sprintf("%s %s: no drift from revision %d in %s", s.Green("✓"), title, d.Revision, plural(d.Checked, "object"))
 	if d.Drifted {

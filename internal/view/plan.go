@@ -15,7 +15,7 @@ import (
 // Layout says how a Report is set out.
 type Layout struct {
 	Style Style
-	// Columns is the width to aim for; 100 if zero.
+	// Columns is the width of the terminal. With none, rows aim for 100 and sentences are not broken.
 	Columns int
 	// ContextLines is the number of unchanged lines around each change in a long value.
 	ContextLines int
@@ -41,13 +41,11 @@ func (r *Report) lines(l Layout) []string {
 	for _, hooks := range r.hookSentences() {
 		lines = append(lines, l.list("» ", hooks)...)
 	}
-	for _, notice := range r.Notices {
-		lines = append(lines, noticeLines(l.Style, notice)...)
-	}
+	lines = append(lines, l.noticeLines(r.Notices...)...)
 	if !l.short && r.Summary.Create > fewCreated {
-		lines = append(lines, l.Style.Dim("diff shows the text of new objects with -o unified, or a few with --only KIND/NAME."))
+		lines = append(lines, l.Style.Dim("For the text of new objects, use diff with --only KIND/NAME or -o unified."))
 	}
-	return append(lines, l.Style.Bold(Line(r.summary())))
+	return append(lines, fold([]string{l.Style.Bold(Line(r.summary()))}, l.Columns)...)
 }
 
 // hookSentences lists the hooks of each event in the order in which they run.
@@ -63,9 +61,12 @@ func (r *Report) hookSentences() []string {
 	return sentences
 }
 
-// noticeLines leaves a notice unwrapped, since it may hold a command to copy.
-func noticeLines(s Style, notice string) []string {
-	return []string{s.Yellow("Note: ") + strings.ReplaceAll(Text(notice), "\n", "\n      ")}
+func (l Layout) noticeLines(notices ...string) []string {
+	var lines []string
+	for _, notice := range notices {
+		lines = append(lines, l.Style.Yellow("Note: ")+strings.ReplaceAll(Text(notice), "\n", "\n  "))
+	}
+	return fold(lines, l.Columns)
 }
 
 // list wraps names under a lead. A deploy's log gives them one line.
@@ -91,7 +92,7 @@ func (l Layout) sectionLines(s section) []string {
 	m := objectMark(s.Action)
 	lines := []string{m.paint(l.Style, m.symbol) + " " + l.Style.Bold(Line(name))}
 	if consequence := Line(s.Consequence); Width(lines[0]+columnGap+consequence) > l.columns() && consequence != "" {
-		lines = append(lines, fieldIndent+consequence)
+		lines = append(lines, fold([]string{fieldIndent + consequence}, l.Columns)...)
 	} else if consequence != "" {
 		lines[0] += columnGap + consequence
 	}
@@ -100,13 +101,14 @@ func (l Layout) sectionLines(s section) []string {
 	}
 	lines = append(lines, l.fieldLines(s.Fields)...)
 	lines = append(lines, l.diffLines(fieldIndent, manifestLines(s.Manifest))...)
+	var remarks []string
 	for _, note := range s.Notes {
-		lines = append(lines, fieldIndent+l.Style.Yellow(Line(note)))
+		remarks = append(remarks, fieldIndent+l.Style.Yellow(Line(note)))
 	}
 	if s.Problem != "" {
-		lines = append(lines, fieldIndent+l.Style.Red("✗ "+strings.ReplaceAll(Text(s.Problem), "\n", "\n"+fieldIndent+"  ")))
+		remarks = append(remarks, fieldIndent+l.Style.Red("✗ ")+strings.ReplaceAll(Text(s.Problem), "\n", "\n"+fieldIndent+"  "))
 	}
-	return lines
+	return append(lines, fold(remarks, l.Columns)...)
 }
 
 // manifestLines gives the start of a new object, without what its heading has said.
@@ -147,7 +149,8 @@ func (l Layout) fieldLines(fields []fieldReport) []string {
 			cause = l.Style.Yellow(Line(f.Cause))
 		}
 		values, inline := f.inline()
-		if !inline || !l.short && Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 12 {
+		tooWide := Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 12
+		if inLog := l.short && l.Columns == 0; !inline || tooWide && !inLog {
 			values, blocks[i] = "", f.block(l.ContextLines)
 		}
 		rows[i] = []string{path, values, cause}
@@ -158,7 +161,7 @@ func (l Layout) fieldLines(fields []fieldReport) []string {
 		if Width(line) > l.columns() {
 			line = joinPresent(columnGap, rows[i]...)
 		}
-		lines = append(append(lines, line), l.diffLines(valueIndent, blocks[i])...)
+		lines = append(append(lines, fold([]string{line}, l.Columns)...), l.diffLines(valueIndent, blocks[i])...)
 	}
 	return append(lines, more...)
 }

@@ -34,10 +34,6 @@ func (r *Report) Unified(w io.Writer, l Layout) error {
 }
 
 // PrintRemarks writes what a unified diff has no place for: the notices and the summary.
-func (r *Report) PrintRemarks(w io.Writer, s Style) error {
-	var lines []string
-	for _, notice := range r.Notices {
-		lines = append(lines, noticeLines(s, notice)...)
-	}
-	return writeLines(w, append(lines, Line(r.summary())))
+func (r *Report) PrintRemarks(w io.Writer, l Layout) error {
+	return writeLines(w, append(l.noticeLines(r.Notices...), Line(r.summary())))
 }

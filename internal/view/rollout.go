@@ -177,6 +177,14 @@ func rolloutLogLine(e rollout.Event) string {
 	return line + rolloutSentence(e.Progress)
 }
 
+// simulatedStep is one change in a simulation, whose lines together make a picture.
+func simulatedStep(s Style, e rollout.Event) string {
+	const barColumns = 32
+	digits := len(strconv.Itoa(e.Budget.Ceiling))
+	return fmt.Sprintf("%6s  %s pods %*d  available %*d  %s", e.Elapsed, newPodBar(s, e.Progress, barColumns).pods(e.Progress),
+		digits, e.Pods.Total(), digits, e.Pods.Available(), rolloutSentence(e.Progress))
+}
+
 func rolloutSentence(p rollout.Progress) string {
 	return Line(strings.TrimSpace(p.Message + " " + p.Problem))
 }

@@ -26,6 +26,8 @@ func podGroups(p rollout.Pods) []podGroup {
 	}
 }
 
+const markLegend = "  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling"
+
 func availableGroups(p rollout.Pods) []podGroup {
 	return podGroups(rollout.Pods{New: p.New, Old: p.Old})
 }

@@ -2,60 +2,78 @@ package view
 
 import (
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// rolloutEnd is what stays on the screen when the wait for an object is over. A brief one leaves out the graph.
-func rolloutEnd(s Style, e rollout.Event, brief bool, columns int) []string {
-	title := stateMark(s, e.State) + " " + rolloutTitle(s, e.Progress)
-	t := e.Timeline
-	if t == nil {
-		return []string{title + ": " + rolloutSentence(e.Progress)}
-	}
-	if brief && e.State == rollout.Ready {
-		return []string{fmt.Sprintf("%s %s: %s, peak %d (ceiling %d), low %d (floor %d)", stateMark(s, e.State), Line(e.Ref.String()),
+// rolloutEnd is what stays on the screen when the wait for an object is over.
+func (d *Display) rolloutEnd(e rollout.Event) []string {
+	s, t, columns := d.opts.Style, e.Timeline, d.columns()
+	name := stateMark(s, e.State) + " " + s.Bold(Line(e.Ref.String()))
+	switch {
+	case t == nil:
+		return fold([]string{name + ": " + rolloutSentence(e.Progress)}, d.layout().Columns)
+	case e.State == rollout.Ready && !replacedPods(t): // the limits had no part in it
+		return fold([]string{name + ": " + rolloutSentence(e.Progress) + " " + s.Dim("("+shortDuration(t.Duration)+")")}, d.layout().Columns)
+	case e.State == rollout.Ready && d.finished+len(d.waits) > fewWorkloads:
+		return []string{fmt.Sprintf("%s: %s, peak %d (ceiling %d), low %d (floor %d)", name,
 			shortDuration(t.Duration), t.Peak, e.Budget.Ceiling, t.Low, e.Budget.Floor)}
 	}
-	lines := []string{withCorner(title, s.Dim(shortDuration(t.Duration)), columns)}
-	lines = append(lines, timelineLines(s, t, e.Budget)...)
+	lines := []string{withCorner(stateMark(s, e.State)+" "+rolloutTitle(s, e.Progress), s.Dim(shortDuration(t.Duration)), columns)}
+	if replacedPods(t) {
+		lines = append(lines, timelineLines(s, t, e.Budget, columns)...)
+	}
+	if e.State == rollout.Failed && !d.opts.Simulated { // the failure follows, with the cause
+		return append(lines, "  "+podCounts(e.Pods))
+	}
 	for _, line := range Wrap(rolloutSentence(e.Progress), columns-2) {
 		lines = append(lines, "  "+line)
 	}
 	return lines
 }
 
-// timelineLines graphs pods and available pods over the time of a rollout, with the peak and the low.
-func timelineLines(s Style, t *rollout.Timeline, b rollout.Budget) []string {
-	most, fewest := timelineSlices(t)
-	top := max(t.Peak, b.Ceiling, 1)
+func replacedPods(t *rollout.Timeline) bool {
+	return slices.ContainsFunc(t.Steps, func(step rollout.Step) bool { return step.Pods.Old+step.Pods.OldUnready+step.Pods.Terminating > 0 })
+}
+
+// timelineLines graphs the pods over the time of a rollout, with the peak and the low.
+func timelineLines(s Style, t *rollout.Timeline, b rollout.Budget, columns int) []string {
+	const besideGraph = 52
+	top, periods := max(t.Peak, b.Ceiling, 1), timelinePeriods(t, max(4, columns-besideGraph))
+	graph := func(extreme func([]int) int, count func(rollout.Pods) int) string {
+		var values []int
+		for _, period := range periods {
+			var counts []int
+			for _, step := range period {
+				counts = append(counts, count(step.Pods))
+			}
+			values = append(values, extreme(counts))
+		}
+		return sparkline(values, top)
+	}
+	updated := func(p rollout.Pods) int { return p.New }
 	return Columns([][]string{
-		{"  pods", s.Cyan(sparkline(most, top)), fmt.Sprintf("peak %d at %s", t.Peak, shortDuration(t.PeakAt)), fmt.Sprint("ceiling ", b.Ceiling)},
-		{"  available", s.Green(sparkline(fewest, top)), fmt.Sprintf("low %d at %s", t.Low, shortDuration(t.LowAt)), fmt.Sprint("floor ", b.Floor)},
+		{"  pods", s.Cyan(graph(slices.Max, rollout.Pods.Total)), fmt.Sprintf("peak %d at %s", t.Peak, shortDuration(t.PeakAt)), fmt.Sprint("ceiling ", b.Ceiling)},
+		{"  available", s.Cyan(graph(slices.Min, rollout.Pods.Available)), fmt.Sprintf("low %d at %s", t.Low, shortDuration(t.LowAt)), fmt.Sprint("floor ", b.Floor)},
+		{"  new", s.Green(graph(slices.Max, updated)), fmt.Sprintf("%d of %d", t.Steps[len(t.Steps)-1].Pods.New, b.Replicas)},
 	})
 }
 
-// timelineSlices cuts a timeline into equal slices of time, and returns the most pods and the fewest available
-// ones in each, so that no extreme falls between two samples. The first and last show the ends themselves.
-func timelineSlices(t *rollout.Timeline) (most, fewest []int) {
-	const slices = 22
-	if len(t.Steps) == 0 {
-		return nil, nil
-	}
-	current, rest := t.Steps[0].Pods, t.Steps[1:]
-	most, fewest = []int{current.Total()}, []int{current.Available()}
-	for i := range time.Duration(slices) {
-		high, low := current.Total(), current.Available()
-		for len(rest) > 0 && (rest[0].At <= t.Duration*(i+1)/slices || i == slices-1) {
-			current, rest = rest[0].Pods, rest[1:]
-			high, low = max(high, current.Total()), min(low, current.Available())
+// timelinePeriods cuts a timeline into n equal periods, and returns the steps that held during each, so that no
+// extreme falls between two samples. The first step and the last are added as periods of their own.
+func timelinePeriods(t *rollout.Timeline, n int) [][]rollout.Step {
+	periods, last := [][]rollout.Step{t.Steps[:1]}, 0
+	for i := range n {
+		first := last
+		for last+1 < len(t.Steps) && (t.Steps[last+1].At <= t.Duration*time.Duration(i+1)/time.Duration(n) || i == n-1) {
+			last++
 		}
-		most, fewest = append(most, high), append(fewest, low)
+		periods = append(periods, t.Steps[first:last+1])
 	}
-	return append(most, current.Total()), append(fewest, current.Available())
+	return append(periods, t.Steps[last:])
 }
 
 func sparkline(values []int, top int) string {
@@ -65,65 +83,4 @@ func sparkline(values []int, top int) string {
 		line.WriteRune(levels[divideUp(min(value, top)*(len(levels)-1), top)])
 	}
 	return line.String()
-}
-
-// Failure prints why a rollout or a hook failed, with the evidence.
-func Failure(w io.Writer, s Style, f *rollout.Failure) error {
-	return writeLines(w, failureLines(s, f))
-}
-
-func failureLines(s Style, f *rollout.Failure) []string {
-	lines := []string{s.Red("✗ "+Line(f.Ref.String())+" failed: ") + Line(f.Cause)}
-	evidence := f.Evidence
-	if evidence.Pod != "" {
-		line := "  Pod " + Line(evidence.Pod)
-		if evidence.Alike > 0 {
-			line += fmt.Sprintf(", and %d more like it", evidence.Alike)
-		}
-		lines = append(lines, line)
-	}
-	for _, c := range evidence.Containers {
-		lines = append(lines, containerLines(s, c)...)
-	}
-	if len(evidence.Events) > 0 {
-		lines = append(lines, "  Events")
-	}
-	for _, e := range evidence.Events {
-		line := "    " + Line(e.Object+" "+e.Reason+": "+e.Message)
-		if e.Count > 1 {
-			line += s.Dim(fmt.Sprintf(" (×%d)", e.Count))
-		}
-		lines = append(lines, line)
-	}
-	for _, missing := range evidence.Missing {
-		lines = append(lines, s.Dim("  Could not read "+Line(missing)))
-	}
-	return lines
-}
-
-func containerLines(s Style, c rollout.Container) []string {
-	facts := []string{"image " + c.Image}
-	if c.State != "" {
-		facts = append(facts, c.State)
-	}
-	if c.ExitCode != nil {
-		facts = append(facts, strings.TrimSuffix(fmt.Sprintf("exit code %d (%s)", *c.ExitCode, c.ExitReason), " ()"))
-	}
-	if c.Restarts > 0 {
-		facts = append(facts, plural(c.Restarts, "restart"))
-	}
-	lines := []string{"    container " + Line(c.Name+": "+strings.Join(facts, "; "))}
-	if c.Message != "" {
-		lines = append(lines, "      "+Line(c.Message))
-	}
-	return append(lines, logLines(s, "      ", c.Log)...)
-}
-
-// logLines sets a log behind a rule, so that nothing in it can pass for a line of ours.
-func logLines(s Style, indent, log string) []string {
-	var lines []string
-	for line := range strings.Lines(log) {
-		lines = append(lines, indent+s.Dim("│ ")+Text(strings.TrimRight(line, "\r\n")))
-	}
-	return lines
 }

@@ -77,7 +77,7 @@ func Clip(line string, columns int) string {
 	return out.String()
 }
 
-// Wrap breaks one line of uncoloured text at spaces, into lines of at most the given columns. A longer word
+// Wrap breaks one line at spaces, into lines of at most the given columns. A longer word
 // gets a line to itself.
 func Wrap(text string, columns int) []string {
 	var lines []string
@@ -92,4 +92,31 @@ func Wrap(text string, columns int) []string {
 		used += 1 + size
 	}
 	return lines
+}
+
+// fold breaks the lines that are too wide for a terminal at spaces, and indents what follows under the line's
+// start. A command stays in one piece, to be copied. With no columns, as in a log, the lines are left as they are.
+func fold(lines []string, columns int) []string {
+	if columns <= 0 || len(lines) == 0 {
+		return lines
+	}
+	var folded []string
+	for line := range strings.SplitSeq(strings.Join(lines, "\n"), "\n") {
+		if Width(line) <= columns {
+			folded = append(folded, line)
+			continue
+		}
+		indent, command := line[:len(line)-len(strings.TrimLeft(line, " "))], ""
+		if at := strings.Index(line, ": kubectl "); at >= 0 {
+			line, command = line[:at+1], line[at+2:]
+		}
+		hanging := indent
+		for _, part := range Wrap(line, columns-len(indent)-2) {
+			folded, hanging = append(folded, hanging+part), indent+"  "
+		}
+		if command != "" {
+			folded = append(folded, indent+"  "+command)
+		}
+	}
+	return folded
 }

@@ -222,11 +222,13 @@ func TestDiffPageInABrowser(t *testing.T) {
 func TestDiffOfOneValueInALargeChartFitsOneScreen(t *testing.T) {
 	t.Parallel()
 	testenv.Long(t)
-	chart := filepath.Join(testenv.SharedCharts(t), "prom-kube-prometheus-stack")
+	chart := filepath.Join(testenv.SharedCharts(t), "prom-kube-prometheus-stack", "chart.tgz")
 	e := testenv.Isolated(t)
-	e.Run("install", "mon", chart, "--no-hooks", "--wait=false")
+	t.Log(e.Try("diff", "mon", chart).Output())
+	t.Log(e.Run("install", "mon", chart, "--no-hooks", "--wait=false").Stderr)
 	for _, value := range []string{"prometheus.prometheusSpec.retention=30d", "grafana.image.tag=99.0.0", "commonLabels.team=sre"} {
 		out := e.Try("diff", "mon", chart, "--set", value).Exits(1).Stdout
+		t.Log(out)
 		if lines := strings.Count(out, "\n"); lines > 23 {
 			t.Errorf("--set %s takes %d lines:\n%s", value, lines, out)
 		}

@@ -20,7 +20,7 @@ func TestSimulateNeedsNoCluster(t *testing.T) {
 	if err := json.Unmarshal([]byte(e.Run(append(args, "-o", "json")...).Stdout), &events); err != nil {
 		t.Fatal(err)
 	}
-	if lines := strings.Count(out, "(floor 1)"); lines != len(events) || events[len(events)-1].Pods != (rollout.Pods{New: 2}) {
+	if lines := strings.Count(out, "│"); lines-1 != len(events) || events[len(events)-1].Pods != (rollout.Pods{New: 2}) {
 		t.Errorf("%d lines for the steps %+v", lines, events)
 	}
 
