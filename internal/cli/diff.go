@@ -87,7 +87,7 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
   kubectl release diff web --revision 3..5`,
 		Annotations:       map[string]string{errorCodeAnnotation: "true"},
 		Args:              argsBetween(1, 2),
-		ValidArgsFunction: completeArgs(a.completeReleases, nil),
+		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
 	}
 	o.plan.addFlags(cmd)
 	var chartFlags []*pflag.Flag

@@ -27,12 +27,13 @@ type DisplayOptions struct {
 type Display struct {
 	opts DisplayOptions
 
-	mu       sync.Mutex
-	block    liveBlock
-	redraw   *time.Timer // set while the block shows something
-	step     *displayStep
-	waits    []displayWait // in the order of their first events
-	finished int           // workloads whose wait is over, since the last time that nothing was awaited
+	mu          sync.Mutex
+	block       liveBlock
+	redraw      *time.Timer // set while the block shows something
+	step        *displayStep
+	waits       []displayWait // in the order of their first events
+	finished    int           // workloads whose wait is over, since the last time that nothing was awaited
+	lastWaiting time.Time     // when a line last said what holds the work up
 }
 
 // displayWait is an object that is being waited for.

@@ -33,7 +33,11 @@ func (d *Display) Release(e release.Event) {
 	case release.EventRollout:
 		d.rollout(*e.Rollout)
 	case release.EventWaiting:
-		d.print(s.Yellow("… ") + Text(capitalize(e.Message)))
+		// Of ten CRDs that are all slow to be established, one says enough.
+		if time.Since(d.lastWaiting) >= logPause {
+			d.lastWaiting = time.Now()
+			d.print(fold([]string{s.Yellow("… ") + Text(capitalize(e.Message))}, d.layout().Columns)...)
+		}
 	case release.EventNotice:
 		d.print(d.layout().noticeLines(e.Message)...)
 	case release.EventFailure:
@@ -88,7 +92,7 @@ func (d *Display) write(step apply.Step) {
 
 func (d *Display) hook(h release.HookEvent) {
 	s, title := d.opts.Style, Line(h.Event+" hook "+h.Ref.String())
-	runs := h.Ref.Is("batch", "Job") || h.Ref.Is("", "Pod") // any other hook is done once it is created
+	runs := runsPods(h.Ref.Kind)
 	if h.Phase == "Running" {
 		d.step = &displayStep{title: title, hook: h.Ref, since: time.Now()}
 		if d.opts.Size == nil && runs {
@@ -104,7 +108,10 @@ func (d *Display) hook(h release.HookEvent) {
 	if runs && d.step != nil && d.step.hook == h.Ref {
 		line += columnGap + s.Dim(shortDuration(time.Since(d.step.since)))
 	}
-	lines := []string{line}
+	var lines []string
+	if runs || h.Phase == "Failed" {
+		lines = append(lines, line)
+	}
 	for _, c := range h.Logs {
 		lines = append(lines, s.Dim("  log of "+Line(c.Pod+", container "+c.Name)))
 		lines = append(lines, logLines(s, "  ", cmp.Or(c.Log, "(empty)"))...)

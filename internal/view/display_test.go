@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -76,7 +77,7 @@ func TestAmongAHundredWorkloadsTheTroubledOneComesFirst(t *testing.T) {
 func TestLogHasOneLineForEachChange(t *testing.T) {
 	var out strings.Builder
 	d := NewDisplay(&out, DisplayOptions{})
-	hook, exit := kube.Ref{Kind: "ServiceAccount", Name: "migrate"}, 1
+	hook, exit := kube.Ref{Kind: "Job", Name: "migrate"}, 1
 	waiting := rollingOf("web", 4, rollout.Pods{Old: 3, Starting: 2})
 	for _, e := range []release.Event{
 		{Type: release.EventWaiting, Message: "waiting for the lock"},
@@ -91,9 +92,10 @@ func TestLogHasOneLineForEachChange(t *testing.T) {
 	} {
 		d.Release(e)
 	}
-	expectText(t, out.String(), `
+	expectText(t, regexp.MustCompile(`   \d+\.\ds\n`).ReplaceAllString(out.String(), "   0.0s\n"), `
 … Waiting for the lock
-✓ pre-upgrade hook ServiceAccount/migrate
+… pre-upgrade hook Job/migrate
+✓ pre-upgrade hook Job/migrate   0.0s
 ✓ Applied 2 objects
 Deployment/web   revision 6 → 7: ceiling 5 = 4 + maxSurge 1 (25%); floor 3 = 4 − maxUnavailable 1 (25%)
   0.0s Deployment/web: 2 starting, 3 old; pods 5 (ceiling 5), available 3 (floor 3). Holding: an old pod can go once a new one is available.

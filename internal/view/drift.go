@@ -98,7 +98,7 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 		if o.State != driftExtended {
 			drifted++
 		}
-		lines = append(lines, l.sectionLines(o.section(now))...)
+		lines = append(lines, l.sectionLines(o.section(d.Namespace, now))...)
 	}
 	lines = append(lines, l.noticeLines(d.Notices...)...)
 	title := Line(fmt.Sprintf("%s in namespace %s", d.Name, d.Namespace))
@@ -110,8 +110,8 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 }
 
 // section tells the drift as the plan that would cause it.
-func (o driftObject) section(now time.Time) section {
-	report := objectReport{Action: apply.Update, Problem: o.Problem}
+func (o driftObject) section(home string, now time.Time) section {
+	report := objectReport{Action: apply.Update, Problem: o.Problem, elsewhere: elsewhere(o.Ref, home)}
 	switch o.State {
 	case driftDeleted:
 		report.Action, report.Consequence = apply.Delete, "deleted outside the release"

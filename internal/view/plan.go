@@ -39,7 +39,7 @@ func (r *Report) lines(l Layout) []string {
 		lines = append(lines, l.sectionLines(s)...)
 	}
 	for _, hooks := range r.hookSentences() {
-		lines = append(lines, l.list("» ", hooks)...)
+		lines = append(lines, fold([]string{"» " + Line(hooks)}, l.Columns)...)
 	}
 	lines = append(lines, l.noticeLines(r.Notices...)...)
 	if !l.short && r.Summary.Create > fewCreated {
@@ -48,18 +48,33 @@ func (r *Report) lines(l Layout) []string {
 	return append(lines, fold([]string{l.Style.Bold(Line(r.summary()))}, l.Columns)...)
 }
 
-// hookSentences lists the hooks of each event in the order in which they run.
+// hookSentences lists the hooks of each event in the order in which they run. Among many, the accounts and
+// roles that only serve a Job are just counted.
 func (r *Report) hookSentences() []string {
 	var sentences []string
-	for i, h := range r.Hooks {
-		if i == 0 || h.Event != r.Hooks[i-1].Event {
-			sentences = append(sentences, h.Event+" hooks: "+h.Kind+"/"+h.Name)
-		} else {
-			sentences[len(sentences)-1] += ", " + h.Kind + "/" + h.Name
+	for hooks := r.Hooks; len(hooks) > 0; {
+		event, n := hooks[0].Event, 0
+		for n < len(hooks) && hooks[n].Event == event {
+			n++
 		}
+		var names []string
+		for _, h := range hooks[:n] {
+			if n < manyAlike || runsPods(h.Kind) {
+				names = append(names, h.Kind+"/"+h.Name)
+			}
+		}
+		if others := n - len(names); others == n {
+			names = []string{plural(n, "object")}
+		} else if others > 0 {
+			names = append(names, "and "+plural(others, "other object"))
+		}
+		sentences, hooks = append(sentences, event+" hooks: "+strings.Join(names, ", ")), hooks[n:]
 	}
 	return sentences
 }
+
+// runsPods tells the hooks that do something from those that are done once they are created.
+func runsPods(kind string) bool { return kind == "Job" || kind == "Pod" }
 
 func (l Layout) noticeLines(notices ...string) []string {
 	var lines []string
@@ -69,15 +84,15 @@ func (l Layout) noticeLines(notices ...string) []string {
 	return fold(lines, l.Columns)
 }
 
-// list wraps names under a lead. A deploy's log gives them one line.
-func (l Layout) list(lead, names string) []string {
-	room := l.columns() - Width(lead)
-	if l.short {
-		return []string{lead + l.Style.Dim(Clip(Line(names), room))}
+// memberLines says which objects a section stands for. Only what is deleted is always named in full.
+func (l Layout) memberLines(s section, members string) []string {
+	room := l.columns() - len(fieldIndent)
+	lines := Wrap(Line(members), room)
+	if s.Action != apply.Delete && (l.short || s.Kind == "") && len(lines) > 1 {
+		lines = []string{Clip(Line(members), room)}
 	}
-	lines := Wrap(Line(names), room)
 	for i, line := range lines {
-		lines[i], lead = lead+l.Style.Dim(line), strings.Repeat(" ", Width(lead))
+		lines[i] = fieldIndent + l.Style.Dim(line)
 	}
 	return lines
 }
@@ -96,9 +111,7 @@ func (l Layout) sectionLines(s section) []string {
 	} else if consequence != "" {
 		lines[0] += columnGap + consequence
 	}
-	if members != "" {
-		lines = append(lines, l.list(fieldIndent, members)...)
-	}
+	lines = append(lines, l.memberLines(s, members)...)
 	lines = append(lines, l.fieldLines(s.Fields)...)
 	lines = append(lines, l.diffLines(fieldIndent, manifestLines(s.Manifest))...)
 	var remarks []string

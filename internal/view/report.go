@@ -65,6 +65,8 @@ type objectReport struct {
 	Fields      []fieldReport   `json:"fields,omitempty"`
 	Manifest    any             `json:"manifest,omitempty"` // of an object that is created
 
+	// elsewhere follows the name of an object that is not in the release's namespace.
+	elsewhere string
 	// versions returns the whole object, masked, as it is and as it will be. Few formats need it.
 	versions func() (before, after any)
 }
@@ -164,6 +166,7 @@ func (r *Report) add(o objectReport) {
 
 func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
 	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: c.Problem}
+	o.elsewhere = elsewhere(c.Ref, m.plan.Namespace)
 	o.versions = func() (before, after any) { return m.versions(c) }
 	for _, f := range c.Fields {
 		if f.Routine() || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
@@ -187,6 +190,13 @@ func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
 	}
 	o.Consequence = joinPresent("; ", c.Reason, bookkeeping, pods)
 	return o
+}
+
+func elsewhere(ref kube.Ref, home string) string {
+	if ref.Namespace == "" || ref.Namespace == home {
+		return ""
+	}
+	return " in " + ref.Namespace
 }
 
 func (f fieldReport) changes() bool { return f.Action != merge.Keep }

@@ -22,7 +22,7 @@ type section struct {
 const manyAlike = 4
 
 // sections keeps a large plan short. A label or an annotation that changes alike on many objects is said once,
-// and so are many objects of one kind that have nothing to tell them apart. Deletions each keep their line.
+// and so are many objects of one kind that have nothing to tell them apart.
 func (r *Report) sections() []section {
 	shared, rest := factorMetadata(r.Objects)
 	keys, alike := make([]string, len(rest)), map[string][]kube.Ref{}
@@ -31,13 +31,13 @@ func (r *Report) sections() []section {
 		if r.Summary.Create > fewCreated {
 			rest[i].Manifest = nil
 		}
-		keys[i] = signature(o.Group, o.Kind, o.Action, o.Consequence, o.Notes, o.Problem, o.Fields, rest[i].Manifest)
+		keys[i] = signature(o.Group, o.Kind, o.Namespace, o.Action, o.Consequence, o.Notes, o.Problem, o.Fields, rest[i].Manifest)
 		alike[keys[i]] = append(alike[keys[i]], o.Ref)
 	}
 	var sections []section
 	for i, o := range rest {
 		switch refs := alike[keys[i]]; {
-		case len(refs) < manyAlike || o.Action == apply.Delete || o.Action == apply.Recreate || o.Action == apply.Keep:
+		case len(refs) < manyAlike || o.Action == apply.Recreate || o.Action == apply.Keep:
 			sections = append(sections, section{o, []kube.Ref{o.Ref}})
 		case refs[0] == o.Ref:
 			sections = append(sections, section{o, refs})
@@ -95,7 +95,7 @@ func signature(values ...any) string {
 // heading names a section's objects. Among many, members says which they are.
 func (s section) heading() (name, members string) {
 	if len(s.refs) == 1 {
-		return s.refs[0].String(), ""
+		return s.refs[0].String() + s.elsewhere, ""
 	}
 	var names []string
 	perKind := map[string]int{}
@@ -104,7 +104,7 @@ func (s section) heading() (name, members string) {
 		perKind[ref.Kind]++
 	}
 	if len(perKind) == 1 {
-		return countKind(len(s.refs), s.refs[0].Kind), strings.Join(names, ", ")
+		return countKind(len(s.refs), s.refs[0].Kind) + s.elsewhere, strings.Join(names, ", ")
 	}
 	kinds := slices.SortedFunc(maps.Keys(perKind), func(a, b string) int { return cmp.Or(perKind[b]-perKind[a], cmp.Compare(a, b)) })
 	for i, kind := range kinds {

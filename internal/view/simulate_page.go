@@ -70,7 +70,9 @@ func stepRow(number int, e rollout.Event, slots int) HTML {
 func stepGraph(events []rollout.Event) HTML {
 	const width, height, margin, labels = 880.0, 130.0, 15.0, 90.0
 	b := events[0].Budget
-	y := func(pods int) float64 { return margin + height*float64(b.Ceiling-pods)/float64(max(1, b.Ceiling-b.Floor)) }
+	y := func(pods int) float64 {
+		return margin + height*float64(b.Ceiling-pods)/float64(max(1, b.Ceiling-b.Floor))
+	}
 	series := func(class string, count func(rollout.Pods) int) HTML {
 		var path strings.Builder
 		fmt.Fprintf(&path, "M0 %.1f", y(count(events[0].Pods)))

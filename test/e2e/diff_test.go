@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"example.com/kubectl-release/internal/testenv"
 )
@@ -224,13 +225,15 @@ func TestDiffOfOneValueInALargeChartFitsOneScreen(t *testing.T) {
 	testenv.Long(t)
 	chart := filepath.Join(testenv.SharedCharts(t), "prom-kube-prometheus-stack", "chart.tgz")
 	e := testenv.Isolated(t)
-	t.Log(e.Try("diff", "mon", chart).Output())
-	t.Log(e.Run("install", "mon", chart, "--no-hooks", "--wait=false").Stderr)
+	e.Run("install", "mon", chart, "--no-hooks", "--wait=false")
 	for _, value := range []string{"prometheus.prometheusSpec.retention=30d", "grafana.image.tag=99.0.0", "commonLabels.team=sre"} {
 		out := e.Try("diff", "mon", chart, "--set", value).Exits(1).Stdout
-		t.Log(out)
-		if lines := strings.Count(out, "\n"); lines > 23 {
-			t.Errorf("--set %s takes %d lines:\n%s", value, lines, out)
+		rows := 0
+		for line := range strings.Lines(out) {
+			rows += (utf8.RuneCountInString(line)-2)/80 + 1
+		}
+		if rows > 23 {
+			t.Errorf("--set %s takes %d rows of 80 columns:\n%s", value, rows, out)
 		}
 	}
 }
