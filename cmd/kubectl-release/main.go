@@ -7,6 +7,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"example.com/kubectl-release/internal/cli"
+	_ "example.com/kubectl-release/internal/gctune"
 )
 
 func main() {

@@ -11,7 +11,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-func readArchive(r io.Reader, b *budget) ([]File, error) {
+// readArchive returns the files of an archive, and shows each to onFile as soon as it is out.
+func readArchive(r io.Reader, b *budget, onFile func(File)) ([]File, error) {
 	unzipped, err := gzip.NewReader(r)
 	if err != nil {
 		return nil, fmt.Errorf("not a chart archive (a gzipped tar file): %w", err)
@@ -49,6 +50,7 @@ func readArchive(r io.Reader, b *budget) ([]File, error) {
 			return nil, damaged(err)
 		}
 		files = append(files, File{name, withoutBOM(data)})
+		onFile(files[len(files)-1])
 	}
 }
 

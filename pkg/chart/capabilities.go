@@ -26,7 +26,7 @@ type KubeVersion struct {
 
 // OrDefault returns v or, if it is not set, the version that Helm 4.2 assumes when it has no cluster to ask.
 func (v KubeVersion) OrDefault() KubeVersion {
-	return cmp.Or(v, KubeVersion{Version: "v1.36.0", Major: "1", Minor: "36"})
+	return cmp.Or(v, KubeVersion{Version: "v1.36.0", Major: "1", Minor: "36", normalized: "v1.36.0"})
 }
 
 // ParseKubeVersion reads a version that a user names. A vendor's suffix then does not count as a prerelease.
@@ -62,7 +62,7 @@ func (c Capabilities) forTemplates() *common.Capabilities {
 		c.APIVersions = DefaultAPIVersions()
 	}
 	return &common.Capabilities{
-		KubeVersion: common.NewKubeVersion(v.Version, cmp.Or(v.normalized, v.Version), v.Major, v.Minor),
+		KubeVersion: common.NewKubeVersion(v.Version, v.normalized, v.Major, v.Minor),
 		APIVersions: append(common.VersionSet{}, c.APIVersions...), // sortAlpha would sort the caller's list
 		// Charts test the commit and the tree state to tell Helm 3 and later from Helm 2, so none is empty.
 		HelmVersion: common.BuildInfo{

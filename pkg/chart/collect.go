@@ -22,9 +22,9 @@ type renderedFile struct {
 
 // collector splits files into documents and decodes them, while later templates are still running.
 type collector struct {
-	plain   bool
-	queue   *parallel.Queue
-	entries []*entry
+	plain, textOnly bool
+	queue           *parallel.Queue
+	entries         []*entry
 }
 
 // entry is one document, and what decoding it gave.
@@ -42,7 +42,9 @@ type head struct {
 	annotations map[string]string
 }
 
-func newCollector(plain bool) *collector { return &collector{plain: plain, queue: parallel.NewQueue()} }
+func newCollector(plain, textOnly bool) *collector {
+	return &collector{plain: plain, textOnly: textOnly, queue: parallel.NewQueue()}
+}
 
 func (c *collector) add(file renderedFile) {
 	split := splitRendered
@@ -52,7 +54,11 @@ func (c *collector) add(file renderedFile) {
 	for _, part := range split(file.text) {
 		e := &entry{file: &file, part: part}
 		c.entries = append(c.entries, e)
-		c.queue.Add(func() { e.err = e.decode(c.plain) })
+		c.queue.Add(func() {
+			if e.err = e.decode(c.plain); c.textOnly {
+				e.value = nil
+			}
+		})
 	}
 }
 
@@ -146,8 +152,11 @@ func (c *collector) result() (*Rendered, error) {
 	slices.SortStableFunc(c.entries, func(a, b *entry) int { return compareKinds(a.kind, b.kind) })
 	rendered := &Rendered{}
 	for _, e := range c.entries {
-		document := Document{Source: e.file.name, Content: e.part.Text, decoded: &atomic.Pointer[decodedContent]{}}
-		document.decoded.Store(&decodedContent{e.part.Text, e.value})
+		document := Document{Source: e.file.name, Content: e.part.Text}
+		if e.value != nil {
+			document.decoded = &atomic.Pointer[decodedContent]{}
+			document.decoded.Store(&decodedContent{e.part.Text, e.value})
+		}
 		if _, isHook := e.annotations[hookAnnotation]; !isHook {
 			rendered.Documents = append(rendered.Documents, document)
 		} else if hook, err := e.hook(document); err != nil {

@@ -71,5 +71,5 @@ func (c *Chart) Unpacked() (*Chart, error) {
 	if len(kept) == len(c.Raw) {
 		return c, nil
 	}
-	return loader{budget: newBudget(), local: c.local}.fromFiles(kept)
+	return newLoader(c.local).fromFiles(kept)
 }

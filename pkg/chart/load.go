@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/yaml"
 
@@ -57,7 +58,7 @@ func loadFolder(dir string) (*Chart, error) {
 	has := func(name string) bool { _, err := os.Lstat(filepath.Join(dir, name)); return err == nil }
 	switch {
 	case has(metadataFile):
-		c, err := loader{budget: newBudget(), local: true}.fromFS(os.DirFS(dir))
+		c, err := newLoader(true).fromFS(os.DirFS(dir))
 		return c, within(dir, err)
 	case slices.ContainsFunc(kustomizationFiles, has):
 		return loadKustomization(dir)
@@ -77,10 +78,10 @@ func within(name string, err error) error {
 }
 
 // LoadFS reads the chart at the root of fsys.
-func LoadFS(fsys fs.FS) (*Chart, error) { return loader{budget: newBudget()}.fromFS(fsys) }
+func LoadFS(fsys fs.FS) (*Chart, error) { return newLoader(false).fromFS(fsys) }
 
 // LoadArchive reads a gzipped tar archive of a chart.
-func LoadArchive(r io.Reader) (*Chart, error) { return loader{budget: newBudget()}.fromArchive(r) }
+func LoadArchive(r io.Reader) (*Chart, error) { return newLoader(false).fromArchive(r) }
 
 // LoadStream reads a chart archive or plain manifests from standard input or a download. Name labels the manifests.
 func LoadStream(name string, r io.Reader) (*Chart, error) {
@@ -126,6 +127,30 @@ type loader struct {
 	budget *budget
 	local  bool
 	depth  int
+	// parsed holds, by their text, the values files that the tree's loaders have met.
+	parsed *sync.Map
+}
+
+func newLoader(local bool) loader {
+	return loader{budget: newBudget(), local: local, parsed: &sync.Map{}}
+}
+
+// parseValues returns a function that parses a values file, once for all its copies.
+func (l loader) parseValues(data []byte) func() (map[string]any, error) {
+	parse := sync.OnceValues(func() (map[string]any, error) { return values.Parse(valuesFile, data) })
+	known, _ := l.parsed.LoadOrStore(string(data), parse)
+	return known.(func() (map[string]any, error))
+}
+
+// isValuesFile says whether name is the values.yaml of a chart or of a subchart.
+func isValuesFile(name string) bool {
+	for {
+		rest, inCharts := strings.CutPrefix(name, "charts/")
+		if !inCharts {
+			return name == valuesFile
+		}
+		_, name, _ = strings.Cut(rest, "/")
+	}
 }
 
 func (l loader) fromFS(fsys fs.FS) (*Chart, error) {
@@ -137,7 +162,11 @@ func (l loader) fromFS(fsys fs.FS) (*Chart, error) {
 }
 
 func (l loader) fromArchive(r io.Reader) (*Chart, error) {
-	files, err := readArchive(r, l.budget)
+	files, err := readArchive(r, l.budget, func(file File) {
+		if isValuesFile(file.Name) {
+			parallel.Start(l.parseValues(file.Data)) // while the rest is unpacked
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +185,7 @@ func (l loader) fromFiles(files []File) (*Chart, error) {
 	entries := c.sortFiles()
 	var jobs []func() error
 	if data := c.RawFile(valuesFile); data != nil {
-		jobs = append(jobs, func() (err error) { c.Values, err = values.Parse(valuesFile, data); return err })
+		jobs = append(jobs, func() (err error) { c.Values, err = l.parseValues(data)(); return err })
 	}
 	if len(entries) > 0 {
 		c.Subcharts = make([]*Chart, len(entries))

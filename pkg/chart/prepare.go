@@ -24,16 +24,18 @@ type PrepareOptions struct {
 
 // Prepared is a chart with its values, ready to render.
 type Prepared struct {
-	root     *node
-	user     map[string]any
-	program  *engine.Program
-	warnings []string
+	root    *node
+	user    map[string]any
+	program *engine.Program
+	// checked waits for the check of the values, and returns its warnings.
+	checked func() ([]string, error)
 	// origins knows the user's values and the chart's defaults.
 	origins func() values.Origins
 }
 
-// Prepare does all that needs no cluster: it chooses the subcharts, merges and checks the values, and parses the
-// templates.
+// Prepare does all that needs no cluster: it chooses the subcharts, merges the values and parses the templates.
+// Compiling a schema can take longer than all the rest, so that check goes on in the background, and
+// [Prepared.Render] reports its result.
 func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepared, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
@@ -48,17 +50,12 @@ func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepare
 	if c.Plain && len(userValues) > 0 {
 		return nil, errors.New("plain manifests take no values: leave out -f and --set, or use --reset-values on a release that had a chart")
 	}
-	return prepare(c, userValues, opts)
-}
-
-func prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepared, error) {
 	p, err := resolve(c, userValues, opts.Origins)
-	if err != nil || c.Plain {
-		return p, err
+	if err != nil {
+		return nil, err
 	}
-	check := func() error { return p.checkValues(opts.SkipSchema) }
-	parse := func() (err error) { p.program, err = engine.Parse(p.sources()); return err }
-	if err := parallel.Do(check, parse); err != nil {
+	p.checked = parallel.Start(func() ([]string, error) { return p.checkValues(opts.SkipSchema) })
+	if p.program, err = engine.Parse(p.sources()); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -96,25 +93,24 @@ func (p *Prepared) values(onConflict func(path string)) (map[string]any, error) 
 	return table, p.root.coalesce(table, tables.Filler{OnConflict: onConflict})
 }
 
-func (p *Prepared) checkValues(skipSchema bool) error {
+func (p *Prepared) checkValues(skipSchema bool) (warnings []string, err error) {
 	var conflicts []string
 	table, err := p.values(func(path string) { conflicts = append(conflicts, path) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	slices.Sort(conflicts)
 	for _, path := range slices.Compact(conflicts) {
-		p.warnings = append(p.warnings, fmt.Sprintf("the value %s is a table in one place and not in another, so the two are not merged", path))
+		warnings = append(warnings, fmt.Sprintf("the value %s is a table in one place and not in another, so the two are not merged", path))
 	}
 	if p.root.metadata.Deprecated {
-		p.warnings = append(p.warnings, fmt.Sprintf("the chart %s is deprecated", p.root.metadata.Name))
+		warnings = append(warnings, fmt.Sprintf("the chart %s is deprecated", p.root.metadata.Name))
 	}
 	typos := p.typos()
-	p.warnings = append(p.warnings, typos...)
-	if skipSchema {
-		return nil
+	if !skipSchema {
+		err = p.checkSchemas(table, typos)
 	}
-	return p.checkSchemas(table, typos)
+	return append(warnings, typos...), err
 }
 
 // path returns the folder of the chart at names, as templates and manifests show it: root/charts/sub.
@@ -123,6 +119,9 @@ func (n *node) path(names []string) string {
 }
 
 func (p *Prepared) sources() []engine.Source {
+	if p.root.chart.Plain {
+		return nil
+	}
 	var sources []engine.Source
 	p.root.walk(nil, func(n *node, names []string) {
 		folder := p.root.path(names)

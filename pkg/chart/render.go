@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -31,6 +32,8 @@ type RenderOptions struct {
 	EnableDNS     bool
 	SubchartNotes bool
 	PostRender    PostRenderFunc
+	// TextOnly saves memory when the documents will only be printed: Objects then has to decode them again.
+	TextOnly bool
 
 	// OnRefusal, if set, takes the messages of fail and required, which then do not end the render.
 	OnRefusal func(message string)
@@ -49,11 +52,13 @@ type Rendered struct {
 	Warnings []string
 }
 
-// Render runs the templates.
+// Render runs the templates. It returns nothing if the values do not meet the schema.
 func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, error) {
-	collected := newCollector(p.root.chart.Plain)
+	collected := newCollector(p.root.chart.Plain, opts.TextOnly)
 	notes, err := p.produce(ctx, opts, collected.add)
-	if collected.wait(); err != nil {
+	collected.wait()
+	warnings, valuesErr := p.checked()
+	if err := cmp.Or(valuesErr, err); err != nil { // wrong values explain a template's failure
 		return nil, err
 	}
 	if opts.PostRender != nil {
@@ -65,7 +70,7 @@ func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, e
 	if err != nil {
 		return nil, err
 	}
-	rendered.CRDFiles, rendered.Notes, rendered.Warnings = p.root.crdFiles(), notes, slices.Concat(p.warnings, rendered.Warnings)
+	rendered.CRDFiles, rendered.Notes, rendered.Warnings = p.root.crdFiles(), notes, slices.Concat(warnings, rendered.Warnings)
 	return rendered, nil
 }
 

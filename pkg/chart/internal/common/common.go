@@ -3,6 +3,7 @@
 package common
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -73,13 +74,13 @@ type KubeVersion struct {
 	Minor      string
 }
 
-// NewKubeVersion returns a version that is compared with ranges as normalized.
+// NewKubeVersion returns a version that is compared with ranges as normalized, if that is set.
 func NewKubeVersion(version, normalized, major, minor string) KubeVersion {
 	return KubeVersion{version, normalized, major, minor}
 }
 
 // String returns the version as it is compared with ranges.
-func (v *KubeVersion) String() string { return v.normalized }
+func (v *KubeVersion) String() string { return cmp.Or(v.normalized, v.Version) }
 
 // GitVersion is an older name for Version.
 func (v *KubeVersion) GitVersion() string { return v.Version }
