@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"testing"
+
+	"example.com/kubectl-release/internal/testenv"
+)
+
+func safetyBothForms(values ...string) []string {
+	for _, value := range values {
+		values = append(values, base64.StdEncoding.EncodeToString([]byte(value)))
+	}
+	return values
+}
+
+func TestErrorsShowNoSecretValue(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	const good, bad = "correct-horse-battery", "not base64: staple!"
+	encoded := base64.StdEncoding.EncodeToString([]byte(good))
+	secret := func(rest string) string {
+		return e.Manifest("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + rest)
+	}
+	mistakes := []string{
+		"data: {good: " + encoded + ", bad: '" + bad + "'}",
+		"data: {good: " + encoded + "}\nstringData: {pin: 987654321}",
+		"data: {good: " + encoded + "}\nstringData: {list: ['" + bad + "']}",
+		"data: {good: " + encoded + "}\nstringDatta: {key: '" + bad + "'}",
+		"type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: '" + bad + "', good: " + good + "}",
+	}
+	hidden := append(safetyBothForms(good, bad, "previous-value"), "987654321")
+	for _, mistake := range mistakes {
+		safetyWritesNothing(t, e, 1, "install", "app", secret(mistake), "--debug").Says("Secret/s").Omits(hidden...)
+	}
+	e.Run("install", "app", secret("stringData: {good: previous-value}"))
+	for _, mistake := range mistakes {
+		safetyWritesNothing(t, e, 1, "upgrade", "app", secret(mistake), "-v", "10").Says("Secret/s").Omits(hidden...)
+		e.Try("diff", "app", secret(mistake)).Omits(hidden...)
+	}
+}
+
+func TestDeployOutputShowsNoSecretValue(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	chart := e.Chart(testenv.Files{
+		"templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {user: admin, password: {{ .Values.password }}}",
+		"templates/NOTES.txt":   "Log in as admin with {{ .Values.password }}",
+		"templates/hook.yaml": `{{ if .Values.hook }}
+apiVersion: v1
+kind: Pod
+metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade, sandbox/log: "connecting with {{ .Values.password }}"}}
+spec: {restartPolicy: Never, containers: [{name: app, image: "hook:job-fails"}]}
+{{ end }}`,
+	})
+	hidden := safetyBothForms("first-password", "second-password")
+	testenv.Offline(t).Run("install", "app", chart, "--set", "password=first-password", "--dry-run").Says("HIDDEN").Omits(hidden...)
+	e.Run("install", "app", chart, "--set", "password=first-password").Says("Log in as admin with ***").Omits(hidden...)
+	upgrade := []string{"upgrade", "app", chart, "--set", "password=second-password"}
+	e.Run(append(upgrade, "--dry-run=server")...).Says("HIDDEN").Omits(hidden...)
+	e.Run(append(upgrade, "--dry-run=server", "--show-secrets")...).Says("second-password")
+	e.Fail(append(upgrade, "--confirm")...).Omits(hidden...)
+	e.Fail(append(upgrade, "--set", "hook=true")...).Says("connecting with ***").Omits(hidden...)
+	e.Fail(append(upgrade, "--set", "hook=true", "--events", "json")...).Omits(hidden...)
+	e.Run(append(upgrade, "--output", "json")...).Omits(hidden...)
+	e.Run("history", "app").Omits(hidden...)
+	e.Run("get", "notes", "app").Says("second-password")
+}
+
+func TestPlanSaysWhenASecretIsDrawnAtRandom(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	chart := e.Chart(testenv.Files{"templates/secrets.yaml": `
+apiVersion: v1
+kind: Secret
+metadata: {name: drawn}
+data: {token: {{ randAlphaNum 16 | b64enc }}, fixed: {{ .Values.fixed | b64enc }}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: remembered}
+data: {token: {{ dig "data" "token" (randAlphaNum 16 | b64enc) (lookup "v1" "Secret" .Release.Namespace "remembered") }}}
+`})
+	e.Run("install", "app", chart, "--set", "fixed=first").Omits("at random")
+	token := e.Field("secret/remembered", "{.data.token}")
+	e.Run("upgrade", "app", chart, "--set", "fixed=second").Says("Secret/drawn: the chart draws token at random").Omits("Secret/remembered")
+	e.Expect("secret/remembered", "{.data.token}", token)
+}
