@@ -3,14 +3,13 @@ package apply
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
@@ -19,26 +18,18 @@ import (
 // Compute makes the plan. It sends no request. What stands in the plan's way is in its Problems.
 func Compute(o *Observation) *Plan {
 	plan := newPlan(o)
-	wanted := slices.Concat(o.crds, o.desired)
-	plan.Changes = make([]*Change, len(wanted))
 	scalers := o.stayingScalers()
 	older := sync.OnceValue(o.olderTemplates)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, at := range wanted {
-		group.Go(func() error {
-			c := &Change{Ref: at.ref, Resource: at.resource, Source: at.Source, Live: o.live[at.ref], Desired: at.Object, FromCRDs: i < len(o.crds)}
-			c.Input = o.plainInput(at)
-			c.Input.Schema, c.Input.Scaler, c.Input.Kept = o.schemas[at.resource.GVK()], o.scalerOf(at.ref, scalers), o.request.KeptFields
-			if o.past[at.ref] != nil && templateEditedOutside(c.Live) {
-				c.Input.Applied = append(restoredVersions(c.Input, older()[at.ref]), c.Input.Applied...)
-			}
-			plan.Changes[i] = c
-			plan.decide(c, at.problem, o.past[at.ref])
-			return nil
-		})
-	}
-	_ = group.Wait() // the steps report through their change
+	plan.Changes, _ = parallel.Map(slices.Concat(o.crds, o.desired), func(at located) (*Change, error) {
+		c := &Change{Ref: at.ref, Resource: at.resource, Source: at.Source, Live: o.live[at.ref], Desired: at.Object, FromCRDs: at.fromCRDs}
+		c.Input = o.plainInput(at)
+		c.Input.Schema, c.Input.Scaler, c.Input.Kept = o.schemas[at.resource.GVK()], o.scalerOf(at.ref, scalers), o.request.KeptFields
+		if o.past[at.ref] != nil && templateEditedOutside(c.Live) {
+			c.Input.Applied = append(restoredVersions(c.Input, older()[at.ref]), c.Input.Applied...)
+		}
+		plan.decide(c, at.problem, o.past[at.ref])
+		return c, nil // what is wrong with it is in its Problem
+	})
 	plan.Changes = append(plan.Changes, o.deletions()...)
 	plan.newNamespaces = map[string]bool{}
 	for _, ref := range plan.made() {

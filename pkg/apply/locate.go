@@ -23,7 +23,8 @@ type located struct {
 	Manifest
 	ref      kube.Ref
 	resource kube.Resource
-	served   bool   // the cluster may hold it now, so it is worth reading
+	served   bool // the cluster may hold it now, so it is worth reading
+	fromCRDs bool
 	problem  string // why it has no place
 }
 

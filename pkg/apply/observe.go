@@ -80,7 +80,7 @@ func (r *Reader) Observe(ctx context.Context, req Request) (*Observation, error)
 	r.startScalers(ctx, discovery, slices.DeleteFunc(slices.Clone(o.desired), func(at located) bool { return o.past[at.ref] == nil }))
 	for i, at := range all {
 		o.live[at.ref], err = r.readLive(ctx, discovery, at)
-		if i < len(o.crds) && apierrors.IsForbidden(err) {
+		if at.fromCRDs && apierrors.IsForbidden(err) {
 			o.crds[i].problem = unreadable
 		} else if err != nil {
 			return nil, err
@@ -118,7 +118,8 @@ func newObservation(discovery *kube.Discovery, req Request) (*Observation, error
 		wanted[at.ref] = true
 	}
 	o.crds = slices.DeleteFunc(o.crds, func(at located) bool { return wanted[at.ref] })
-	for _, at := range o.crds {
+	for i, at := range o.crds {
+		o.crds[i].fromCRDs = true
 		wanted[at.ref] = true // a CRD that moved from templates/ to crds/ is not dropped
 	}
 	for _, p := range applied {

@@ -1,13 +1,10 @@
 package release
 
 import (
-	"cmp"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
@@ -25,17 +22,8 @@ type decoder struct {
 }
 
 func (d *decoder) manifests(documents []chart.Document) ([]apply.Manifest, error) {
-	decoded, errs := make([][]apply.Manifest, len(documents)), make([]error, len(documents))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, document := range documents {
-		group.Go(func() error {
-			decoded[i], errs[i] = d.decode(document)
-			return nil
-		})
-	}
-	_ = group.Wait() // the first error in the documents' order is the one to report
-	return slices.Concat(decoded...), cmp.Or(errs...)
+	decoded, err := parallel.Map(documents, d.decode)
+	return slices.Concat(decoded...), err
 }
 
 func (d *decoder) decode(document chart.Document) ([]apply.Manifest, error) {

@@ -82,9 +82,8 @@ func (r *Result) Redacted() *history.Record {
 		secrets = append(secrets, objects...)
 		return hiddenSecret
 	}
-	var manifest strings.Builder
-	for _, document := range documents {
-		manifest.WriteString("---\n# Source: " + document.Source + "\n" + hide(document) + "\n")
+	for i, document := range documents {
+		documents[i].Content = hide(document)
 	}
 	for i, hook := range record.Hooks {
 		record.Hooks[i].Manifest = hide(hookDocument(hook))
@@ -100,7 +99,7 @@ func (r *Result) Redacted() *history.Record {
 	record.Content = &history.Content{
 		Chart:    history.Chart{Metadata: record.Chart.Metadata, Values: redactTable(record.Chart.Values, plan)},
 		Config:   redactTable(record.Config, plan),
-		Manifest: plan.Redact(manifest.String()),
+		Manifest: plan.Redact(chart.JoinManifest(documents)),
 	}
 	return &record
 }

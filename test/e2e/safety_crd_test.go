@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/pkg/kube"
 )
 
 // safetyWidgets makes a custom kind in a group of the test's own.
@@ -110,7 +111,7 @@ func TestOperatorOutlivesItsResources(t *testing.T) {
 	e.Run("install", "app", e.Manifest(w.definition("v1", "size"), w.object("w", "size: s"), testenv.Deployment("operator", "operator:1", 1)))
 	e.Patch(w.kind+"/w", "metadata: {finalizers: [example.com/cleanup]}")
 	uninstall := e.Start("uninstall", "app")
-	uninstall.Await("waiting for Widget/w to go")
+	uninstall.Await("for Widget/w to go")
 	safetyExpectExists(t, e, true, "deployment/operator", w.crd)
 	e.Patch(w.kind+"/w", "metadata: {finalizers: null}")
 	uninstall.Wait().Exits(0)
@@ -121,15 +122,19 @@ func TestAggregatedAPIIsDown(t *testing.T) {
 	t.Parallel()
 	e := testenv.Isolated(t)
 	w := newSafetyWidgets(e)
-	e.Create(w.definition("v1", "size"))
-	e.Await(w.crd, `{.status.conditions[?(@.type=="Established")].status}`, "True")
+	e.Run("install", "kinds", e.Manifest(w.definition("v1", "size")))
 	e.Run("install", "related", e.Manifest(w.object("w", "size: s"), safetyConfig("a", "1")))
 
 	// An APIService with no server behind it takes the group over.
 	service := "apiservice/v1." + w.group
 	e.Patch(service, "{metadata: {labels: null}, spec: {insecureSkipTLSVerify: true, service: {name: none, namespace: default}}}")
+	client, err := kube.New(e.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
 	e.Eventually("discovery reports the group as down", func() bool {
-		return strings.Contains(e.Exec(testenv.Tool(t, "kubectl"), "api-resources").Stderr, w.group)
+		discovery, err := client.Rediscover(t.Context())
+		return err == nil && discovery.Down(w.group)
 	})
 	e.Run("install", "unrelated", e.Manifest(safetyConfig("b", "1")))
 	e.Run("upgrade", "unrelated", e.Manifest(safetyConfig("b", "2")))
