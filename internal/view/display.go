@@ -90,7 +90,7 @@ func (d *Display) settle() {
 
 func (d *Display) rollout(e rollout.Event) {
 	s := d.opts.Style
-	if d.step != nil && d.step.hook == e.Ref {
+	if d.step != nil && d.step.isHook(e.Ref) {
 		if d.step.detail = rolloutSentence(e.Progress); d.opts.Size == nil && e.State == rollout.Waiting {
 			d.print(rolloutLogLine(e))
 		}
@@ -104,7 +104,7 @@ func (d *Display) rollout(e rollout.Event) {
 	at := d.waitFor(e.Ref)
 	over := e.State != rollout.Waiting || e.Timeline != nil
 	var lines []string
-	if d.opts.Size == nil && (!over || e.Timeline != nil) {
+	if d.opts.Size == nil && (!over || e.Timeline != nil && replacedPods(e.Timeline)) {
 		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget || d.waits[at].To != e.To)
 	}
 	if at < 0 {

@@ -19,6 +19,9 @@ type displayStep struct {
 	logged      time.Time // when a log last had a line about it
 }
 
+// isHook goes by kind and name, since a hook is announced before its group and namespace are known.
+func (step *displayStep) isHook(ref kube.Ref) bool { return step.hook.String() == ref.String() }
+
 // stepDelay keeps work that is over in a blink from flashing on the screen.
 const stepDelay = 200 * time.Millisecond
 

@@ -105,7 +105,7 @@ func (d *Display) hook(h release.HookEvent) {
 	if h.Phase == "Failed" {
 		line = s.Red("✗ ") + title
 	}
-	if runs && d.step != nil && d.step.hook == h.Ref {
+	if runs && d.step != nil && d.step.isHook(h.Ref) {
 		line += columnGap + s.Dim(shortDuration(time.Since(d.step.since)))
 	}
 	var lines []string

@@ -40,6 +40,9 @@ func (r *Report) sections() []section {
 		case len(refs) < manyAlike || o.Action == apply.Recreate || o.Action == apply.Keep:
 			sections = append(sections, section{o, []kube.Ref{o.Ref}})
 		case refs[0] == o.Ref:
+			if o.Rollout != nil && o.Consequence != "" {
+				o.Consequence = "each: " + o.Consequence
+			}
 			sections = append(sections, section{o, refs})
 		}
 	}

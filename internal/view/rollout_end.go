@@ -19,8 +19,11 @@ func (d *Display) rolloutEnd(e rollout.Event) []string {
 	case e.State == rollout.Ready && !replacedPods(t): // the limits had no part in it
 		return fold([]string{name + ": " + rolloutSentence(e.Progress) + " " + s.Dim("("+shortDuration(t.Duration)+")")}, d.layout().Columns)
 	case e.State == rollout.Ready && d.finished+len(d.waits) > fewWorkloads:
-		return []string{fmt.Sprintf("%s: %s, peak %d (ceiling %d), low %d (floor %d)", name,
-			shortDuration(t.Duration), t.Peak, e.Budget.Ceiling, t.Low, e.Budget.Floor)}
+		corner := fmt.Sprintf("peak %d, low %d %6s", t.Peak, t.Low, shortDuration(t.Duration))
+		if d.opts.Size != nil {
+			name = stateMark(s, e.State) + " " + s.Bold(clipName(Line(e.Ref.String()), max(16, columns-len(corner)-3)))
+		}
+		return []string{Pad(name, columns-len(corner)-1) + " " + s.Dim(corner)}
 	}
 	lines := []string{withCorner(stateMark(s, e.State)+" "+rolloutTitle(s, e.Progress), s.Dim(shortDuration(t.Duration)), columns)}
 	if replacedPods(t) {
