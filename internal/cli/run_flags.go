@@ -89,7 +89,7 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 	if f.confirm {
 		opts.KeptFields = true
 		opts.Confirm = func(plan *release.Plan) error {
-			display.Settle()
+			display.Confirming(plan)
 			if err := a.printPlan(a.ErrOut, plan, change.showSecrets); err != nil {
 				return err
 			}

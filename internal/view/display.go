@@ -33,6 +33,7 @@ type Display struct {
 	step        *displayStep
 	waits       []displayWait // in the order of their first events
 	finished    int           // workloads whose wait is over, since the last time that nothing was awaited
+	confirmed   *release.Plan // printed in full already
 	lastWaiting time.Time     // when a line last said what holds the work up
 }
 
@@ -71,6 +72,15 @@ func (d *Display) Failure(f *rollout.Failure) {
 	d.Release(release.Event{Type: release.EventFailure, Message: f.Error(), Failure: f})
 }
 
+// Confirming settles the display for a question about plan, which the caller prints in full. The short form of
+// that plan is then left out.
+func (d *Display) Confirming(plan *release.Plan) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.confirmed = plan
+	d.settle()
+}
+
 // Settle prints where anything unfinished stood and removes the live block, so that others may write to the
 // terminal. A later event starts a new block.
 func (d *Display) Settle() {
@@ -105,7 +115,7 @@ func (d *Display) rollout(e rollout.Event) {
 	over := e.State != rollout.Waiting || e.Timeline != nil
 	var lines []string
 	if d.opts.Size == nil && (!over || e.Timeline != nil && replacedPods(e.Timeline)) {
-		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget || d.waits[at].To != e.To)
+		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget)
 	}
 	if at < 0 {
 		at, d.waits = len(d.waits), append(d.waits, displayWait{since: time.Now().Add(-e.Elapsed)})

@@ -24,8 +24,9 @@ func (d *Display) Release(e release.Event) {
 	s := d.opts.Style
 	switch e.Type {
 	case release.EventPlan:
-		d.settle()
-		d.print(shortReport(e.Plan).lines(d.layout())...)
+		if d.settle(); e.Plan != d.confirmed {
+			d.print(shortReport(e.Plan).lines(d.layout())...)
+		}
 	case release.EventStep:
 		d.write(*e.Step)
 	case release.EventHook:

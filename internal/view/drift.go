@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -75,12 +76,15 @@ func NewDrift(plan *release.Plan, opts ReportOptions) *Drift {
 	return d
 }
 
+// restartedAt is the annotation that a rolling restart leaves behind.
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
 // driftFields lists what a repair would put back, and what someone has added that it would not.
 func driftFields(c *apply.Change, m masker) []driftField {
 	var fields []driftField
 	for _, f := range c.Fields {
 		kept := f.Action == merge.Keep
-		if kept && (f.Routine() || f.Manager == "" || f.Desired != nil) {
+		if kept && (f.Routine() || f.Manager == "" || f.Desired != nil || strings.Contains(f.Path, restartedAt)) {
 			continue
 		}
 		field := driftField{Path: f.Path, Manager: f.Manager, At: f.At, Kept: kept}
@@ -124,7 +128,8 @@ func (o driftObject) section(home string, now time.Time) section {
 		field := fieldReport{Path: f.Path, Action: merge.Change, Before: f.Recorded, After: f.Live, Cause: f.author(now)}
 		switch {
 		case f.Kept:
-			field.Action, field.Cause = merge.Keep, "added "+field.Cause+"; a repair keeps it"
+			field.Action, field.Cause = merge.Keep, "added "+field.Cause+"; not drift"
+			field.Before, field.After = f.Live, nil
 		case f.Live == nil:
 			field.Action = merge.Remove
 		case f.Recorded == nil:

@@ -162,21 +162,32 @@ func (l Layout) fieldLines(fields []fieldReport) []string {
 			cause = l.Style.Yellow(Line(f.Cause))
 		}
 		values, inline := f.inline()
-		tooWide := Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 12
+		tooWide := Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 24
 		if inLog := l.short && l.Columns == 0; !inline || tooWide && !inLog {
 			values, blocks[i] = "", f.block(l.ContextLines)
 		}
 		rows[i] = []string{path, values, cause}
 	}
-	aligned := Columns(rows)
 	var lines []string
-	for i, line := range aligned {
-		if Width(line) > l.columns() {
-			line = joinPresent(columnGap, rows[i]...)
-		}
-		lines = append(append(lines, fold([]string{line}, l.Columns)...), l.diffLines(valueIndent, blocks[i])...)
+	for i, row := range l.align(rows) {
+		lines = append(append(lines, row), l.diffLines(valueIndent, blocks[i])...)
 	}
 	return append(lines, more...)
+}
+
+// align sets rows of path, values and cause in columns, as far as the width allows.
+func (l Layout) align(rows [][]string) []string {
+	tooWide := func(line string) bool { return Width(line) > l.columns() }
+	lines := Columns(rows)
+	if !slices.ContainsFunc(lines, tooWide) {
+		return lines
+	}
+	for i, row := range rows {
+		if lines[i] = joinPresent(columnGap, slices.Clone(row)...); tooWide(lines[i]) && l.Columns > 0 {
+			lines[i] = joinPresent(columnGap, row[0], row[1]) + "\n" + valueIndent + row[2]
+		}
+	}
+	return lines
 }
 
 // weight says which fields to show first when not all can be.

@@ -238,6 +238,8 @@ func effectText(e rollout.Effect) string {
 		return joinPresent("; ", text, "OnDelete, so a pod is replaced only when it is deleted")
 	case e.Replaced > 0 && b.Strategy == rollout.Recreate:
 		return text + ": all stop before a new one starts (Recreate)"
+	case e.Replaced > 0 && b.Floor == 0 && b.Partition == 0:
+		text += fmt.Sprintf(": at most %d, and for a while none available", b.Ceiling)
 	case e.Replaced > 0:
 		text += fmt.Sprintf(": at most %d, at least %d available", b.Ceiling, b.Floor)
 	}

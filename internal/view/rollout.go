@@ -164,7 +164,7 @@ func clipName(name string, columns int) string {
 // rolloutLimits introduces a workload in a log.
 func rolloutLimits(s Style, p rollout.Progress) string {
 	b := p.Budget
-	return fmt.Sprintf("%s: ceiling %d = %s; floor %d = %s", rolloutTitle(s, p), b.Ceiling, ceilingSum(b), b.Floor, floorSum(b))
+	return fmt.Sprintf("%s: ceiling %d = %s; floor %d = %s", s.Bold(Line(p.Ref.String())), b.Ceiling, ceilingSum(b), b.Floor, floorSum(b))
 }
 
 // rolloutLogLine is one change in a log.
