@@ -21,10 +21,8 @@ func getCommand(a *app) *cobra.Command {
 		Long:  "Print what a revision recorded. Values and manifests are printed whole, with any Secrets in them.",
 		Example: `  kubectl release get values web --origin
   kubectl release get manifest web --revision 2`,
-		Args: argsBetween(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(getAllCommand(a), getValuesCommand(a), getMetadataCommand(a),
+	return withSubcommands(cmd, getAllCommand(a), getValuesCommand(a), getMetadataCommand(a),
 		getPart(a, "manifest", "Print the objects as they were rendered", func(_ *history.Revision, r *history.Record) error {
 			return a.printStored(r.Manifest + "\n")
 		}),
@@ -37,7 +35,6 @@ func getCommand(a *app) *cobra.Command {
 			}
 			return a.printStored("NOTES:\n" + r.Info.Notes + "\n")
 		}))
-	return cmd
 }
 
 // getPart returns a subcommand of get, which reads one revision and hands it to show.

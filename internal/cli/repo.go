@@ -68,6 +68,8 @@ func repoAddCommand(a *app) *cobra.Command {
 	password.addFlags(flags)
 	timeout.addFlags(cmd)
 	flags.BoolVar(&replace, "force-update", false, "replace a repository of the same name")
+	flags.Bool("no-update", false, "")
+	_ = flags.MarkDeprecated("no-update", "a repository is replaced only with --force-update")
 	flags.BoolVar(&allowDeprecated, "allow-deprecated-repos", false, "allow the old addresses of the stable and incubator repositories")
 	return cmd
 }

@@ -22,9 +22,10 @@ type runFlags struct {
 	wait     string
 	dryRun   string
 	confirm  bool
-	// serverSide and forceConflicts are Helm's, and are there to be refused with the reason.
+	// serverSide, forceConflicts and recreatePods are Helm's, and are there to be refused with the reason.
 	serverSide     string
 	forceConflicts bool
+	recreatePods   bool
 }
 
 var (
@@ -60,7 +61,11 @@ func (f *runFlags) addRevisionFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "after a failure that is not undone, delete the objects that it created")
 	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "revisions to keep; 0 keeps all")
 	flags.Var(choice{&f.serverSide, []string{"false", "auto", "true"}}, "server-side", "false or auto; the merge is always done here")
-	flags.Lookup("server-side").NoOptDefVal = "true"
+	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
+		flags.Lookup("server-side").NoOptDefVal = "true"
+	}
+	flags.BoolVar(&f.recreatePods, "recreate-pods", false, "refused: use restart")
+	_ = flags.MarkHidden("recreate-pods")
 	flags.BoolVar(&f.forceConflicts, "force-conflicts", false, "refused: a three-way merge has no conflicts")
 	_ = flags.MarkHidden("server-side")
 	_ = flags.MarkHidden("force-conflicts")
@@ -79,6 +84,8 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 	switch {
 	case f.serverSide == "true":
 		return opts, nil, errors.New("--server-side is not supported: each patch is computed here, so that the plan can show it\nLeave the flag out. Releases that Helm applied server-side work as they are")
+	case f.recreatePods:
+		return opts, nil, errors.New("--recreate-pods is not supported: it deletes all pods at once\nRun 'kubectl release restart' afterwards, which replaces them within their rollout's limits")
 	case f.forceConflicts:
 		return opts, nil, errors.New("--force-conflicts is for server-side apply, and a three-way merge has no conflicts\nLeave the flag out: the chart's fields win, and the plan shows each edit that this reverts")
 	case opts.Timeout < 0 || opts.MaxHistory < 0:

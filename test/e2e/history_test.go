@@ -171,7 +171,7 @@ func TestHistoryLimitSparesTheGoodRevision(t *testing.T) {
 	chart := editionChart(e)
 	e.Run("install", "web", chart, "--set", "v=a")
 	for _, v := range []string{"b", "c", "c"} {
-		e.Fail("upgrade", "web", chart, "--set", "image=web:never-ready,v="+v, "--history-max", "2", "--rollback-on-failure=false", "--timeout", "1s")
+		e.Fail("upgrade", "web", chart, "--set", "image=INVALID,v="+v, "--history-max", "2", "--rollback-on-failure=false")
 	}
 	expectRevisions(t, e, "1:deployed 2:failed 4:failed") // no other lists only-b, which is still there
 	e.WithEnv("HELM_MAX_HISTORY=1").Run("rollback", "web")
@@ -247,7 +247,7 @@ func TestOneRoleIsEnough(t *testing.T) {
 			chart, user := editionChart(e), userWith(e, rules...)
 			user.Run("install", "web", chart, "--set", "v=a", "--create-namespace")
 			user.Run("upgrade", "web", chart, "--set", "v=b")
-			user.Fail("upgrade", "web", chart, "--set", "v=c,image=web:crashes", "--timeout", "3s")
+			user.Fail("upgrade", "web", chart, "--set", "v=c,image=INVALID").Says("InvalidImageName", "rolled back")
 			expectEdition(t, e, "b")
 			user.Run("rollback", "web", "1")
 			expectEdition(t, e, "a")
