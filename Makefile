@@ -12,7 +12,7 @@ build:
 
 install:
 	go install ./cmd/kubectl-release
-	install cmd/kubectl-release/kubectl_complete-release "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/kubectl-release)")"
+	install internal/cli/kubectl_complete-release "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/kubectl-release)")"
 
 sandbox: build
 	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,173 +17,55 @@ import (
 	"example.com/kubectl-release/internal/textenc"
 )
 
-// Repository is one entry in the list of repositories.
-type Repository struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
-	Access
-}
-
 // config is the content of repositories.yaml.
 type config struct {
-	APIVersion   string       `json:"apiVersion"`
-	Generated    time.Time    `json:"generated"`
-	Repositories repositories `json:"repositories"`
+	APIVersion   string         `json:"apiVersion"`
+	Generated    time.Time      `json:"generated"`
+	Repositories []*configEntry `json:"repositories"`
 }
 
-type repositories []Repository
-
-// Repositories returns the repositories with these names, or all if there are none.
-func (c *Client) Repositories(names ...string) ([]Repository, error) {
-	config, err := c.readConfig()
-	if err != nil || len(names) == 0 {
-		return config.Repositories, err
-	}
-	chosen := make([]Repository, len(names))
-	for i, name := range names {
-		if chosen[i], err = config.Repositories.named(name); err != nil {
-			return nil, err
-		}
-	}
-	return chosen, nil
+// configEntry embeds nothing, because the YAML library would then refuse a password of digits alone.
+type configEntry struct {
+	Name               string `json:"name"`
+	URL                string `json:"url"`
+	Username           string `json:"username"`
+	Password           string `json:"password"`
+	PassCredentials    bool   `json:"pass_credentials_all"`
+	CAFile             string `json:"caFile"`
+	CertFile           string `json:"certFile"`
+	KeyFile            string `json:"keyFile"`
+	InsecureSkipVerify bool   `json:"insecure_skip_tls_verify"`
 }
 
-// Add downloads a repository's index and adds it to the list. It reports false, and does nothing, if the list has
-// just that entry. Another entry of the same name is an error, unless replace is set.
-func (c *Client) Add(ctx context.Context, r Repository, replace bool) (added bool, err error) {
-	if err := checkName(r.Name); err != nil {
-		return false, err
-	}
-	// The list outlives the working directory.
-	given := r
-	for _, file := range []*string{&r.CAFile, &r.CertFile, &r.KeyFile} {
-		if *file != "" {
-			if *file, err = filepath.Abs(*file); err != nil {
-				return false, err
-			}
-		}
-	}
-	isNew := func(list repositories) (bool, error) {
-		old, err := list.named(r.Name)
-		switch {
-		case err != nil || replace:
-			return true, nil
-		case old.sameAs(r) || old.sameAs(given):
-			return false, nil
-		}
-		return false, fmt.Errorf("the repository %q already exists, with another address or other settings\nChoose another name, or replace it with --force-update", r.Name)
-	}
-	config, err := c.readConfig()
-	if err != nil {
-		return false, err
-	}
-	if added, err = isNew(config.Repositories); !added {
-		return false, err
-	}
-	// The download comes before the lock, so that a slow server holds up nobody else.
-	downloaded, err := c.downloadIndex(ctx, r)
-	if err != nil {
-		return false, err
-	}
-	err = c.editConfig(ctx, func(list repositories) (repositories, error) {
-		if added, err = isNew(list); !added {
-			return list, err
-		}
-		if i := list.index(r.Name); i >= 0 {
-			list[i] = r
-		} else {
-			list = append(list, r)
-		}
-		return list, c.cacheIndex(r.Name, downloaded)
-	})
-	return added && err == nil, err
-}
-
-// Remove takes repositories off the list, all or none, and deletes their cached indexes.
-func (c *Client) Remove(ctx context.Context, names ...string) error {
-	err := c.editConfig(ctx, func(list repositories) (repositories, error) {
-		for _, name := range names {
-			if _, err := list.named(name); err != nil {
-				return nil, err
-			}
-		}
-		return slices.DeleteFunc(list, func(r Repository) bool { return slices.Contains(names, r.Name) }), nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if checkName(name) == nil {
-			// What is left of a cache does no harm: the next Add replaces it.
-			_, _ = os.Remove(c.indexFile(name)), os.Remove(c.namesFile(name))
-		}
-	}
-	return nil
-}
-
-func checkName(name string) error {
-	if name == "" || strings.ContainsAny(name, `/\`) {
-		return fmt.Errorf("%q cannot name a repository: a name is not empty and has no slash", name)
-	}
-	return nil
-}
-
-func (r Repository) sameAs(other Repository) bool {
-	return r.Access == other.Access && sameURL(r.URL, other.URL)
-}
-
-func sameURL(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
-
-func (list repositories) index(name string) int {
-	return slices.IndexFunc(list, func(r Repository) bool { return r.Name == name })
-}
-
-func (list repositories) named(name string) (Repository, error) {
-	if i := list.index(name); i >= 0 {
-		return list[i], nil
-	}
-	return Repository{}, fmt.Errorf("no repository is named %q\nSee 'kubectl release repo list', or add it with 'kubectl release repo add %s URL'", name, name)
-}
-
-// at returns the repository with that address. One that is not on the list has no name.
-func (list repositories) at(address string) Repository {
+func configOf(list repositories) config {
+	file := config{Generated: time.Now().UTC(), Repositories: []*configEntry{}}
 	for _, r := range list {
-		if sameURL(r.URL, address) {
-			return r
-		}
+		file.Repositories = append(file.Repositories, &configEntry{
+			r.Name, r.URL, r.Username, r.Password, r.PassCredentials, r.CAFile, r.CertFile, r.KeyFile, r.InsecureSkipVerify,
+		})
 	}
-	return Repository{URL: address}
+	return file
 }
 
-// accessTo returns the settings of the innermost repository that u lies in, if there is one.
-func (list repositories) accessTo(u *url.URL) (access Access) {
-	longest := 0
-	for _, r := range list {
-		base, err := url.Parse(r.URL)
-		if err != nil || !sameServer(base, u) {
-			continue
-		}
-		if folder := strings.TrimRight(base.Path, "/") + "/"; strings.HasPrefix(u.Path, folder) && len(folder) > longest {
-			access, longest = r.Access, len(folder)
-		}
-	}
-	return access
-}
-
-func (c *Client) readConfig() (config, error) {
-	var parsed config
+func (c *Client) readConfig() (repositories, error) {
+	var file config
 	data, err := os.ReadFile(c.Paths.RepositoryConfig)
-	if errors.Is(err, fs.ErrNotExist) {
-		return parsed, nil
-	}
 	if err == nil {
-		err = yaml.Unmarshal(textenc.UTF8(data), &parsed)
+		err = yaml.Unmarshal(textenc.UTF8(data), &file)
 	}
-	if err != nil {
-		return config{}, fmt.Errorf("read the list of repositories in %s: %w", c.Paths.RepositoryConfig, err)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the list of repositories in %s: %w", c.Paths.RepositoryConfig, err)
 	}
-	parsed.Repositories = slices.DeleteFunc(parsed.Repositories, func(r Repository) bool { return r == Repository{} })
-	return parsed, nil
+	var list repositories
+	for _, e := range file.Repositories {
+		if e != nil {
+			list = append(list, Repository{e.Name, e.URL, Access{
+				Username: e.Username, Password: e.Password, PassCredentials: e.PassCredentials,
+				TLS: TLS{e.CAFile, e.CertFile, e.KeyFile, e.InsecureSkipVerify},
+			}})
+		}
+	}
+	return list, nil
 }
 
 // editConfig changes the list under the lock that Helm takes, so that no concurrent change is lost.
@@ -196,14 +76,14 @@ func (c *Client) editConfig(ctx context.Context, edit func(repositories) (reposi
 		return err
 	}
 	defer unlock()
-	config, err := c.readConfig()
+	list, err := c.readConfig()
 	if err != nil {
 		return err
 	}
-	if config.Repositories, err = edit(config.Repositories); err != nil {
+	if list, err = edit(list); err != nil {
 		return err
 	}
-	data, err := yaml.Marshal(config)
+	data, err := yaml.Marshal(configOf(list))
 	if err != nil {
 		return err
 	}

@@ -46,11 +46,11 @@ func (c *Client) syncDependencies(ctx context.Context, dir string, opts Dependen
 	if err != nil || metadata.Dependencies == nil {
 		return none, err
 	}
-	config, err := c.readConfig()
+	known, err := c.readConfig()
 	if err != nil {
 		return none, err
 	}
-	declared, err := withAddresses(metadata.Dependencies, config.Repositories)
+	declared, err := withAddresses(metadata.Dependencies, known)
 	if err != nil {
 		return none, err
 	}
@@ -59,7 +59,7 @@ func (c *Client) syncDependencies(ctx context.Context, dir string, opts Dependen
 		if !lockMatches(metadata, declared, lock) {
 			return none, fmt.Errorf("%s is out of sync with the dependencies that the chart declares\nRenew it with 'kubectl release dependency update %s'", lockFileName(metadata), dir)
 		}
-		if wanted, err = withAddresses(lock.Dependencies, config.Repositories); err != nil {
+		if wanted, err = withAddresses(lock.Dependencies, known); err != nil {
 			return none, err
 		}
 	}
@@ -67,7 +67,7 @@ func (c *Client) syncDependencies(ctx context.Context, dir string, opts Dependen
 	if err != nil {
 		return none, err
 	}
-	f := &fetcher{client: c, dir: dir, opts: opts, known: config.Repositories, present: present, locked: useLock}
+	f := &fetcher{client: c, dir: dir, opts: opts, known: known, present: present, locked: useLock}
 	locked, archives, err := f.fetchAll(ctx, wanted)
 	if err != nil {
 		return none, err

@@ -39,7 +39,7 @@ func (c *Client) Pull(ctx context.Context, reference string, opts PullOptions) (
 	if strings.HasPrefix(reference, "oci://") && opts.RepositoryURL == "" {
 		return c.pullFromRegistry(ctx, reference, within, opts)
 	}
-	config, err := c.readConfig()
+	known, err := c.readConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +48,14 @@ func (c *Client) Pull(ctx context.Context, reference string, opts PullOptions) (
 	switch {
 	case opts.RepositoryURL != "":
 		// With no name, the index is downloaded afresh and no cache is touched.
-		r = Repository{URL: opts.RepositoryURL, Access: config.Repositories.at(opts.RepositoryURL).Access}
+		r = Repository{URL: opts.RepositoryURL, Access: known.at(opts.RepositoryURL).Access}
 	case strings.Contains(reference, "://"):
-		return c.pullURL(ctx, reference, config.Repositories, opts)
+		return c.pullURL(ctx, reference, known, opts)
 	default:
 		if r.Name, name, qualified = strings.Cut(reference, "/"); !qualified {
 			return nil, fmt.Errorf("%q names no repository\nWrite REPOSITORY/%s, or give the repository's address with --repo", reference, reference)
 		}
-		if r, err = config.Repositories.named(r.Name); err != nil {
+		if r, err = known.named(r.Name); err != nil {
 			return nil, err
 		}
 	}

@@ -20,24 +20,24 @@ import (
 // silenceLimit ends a request whose server has sent nothing for so long. A slow download is never cut short.
 const silenceLimit = 2 * time.Minute
 
-// Access says how to reach a server. Its JSON form is the one in repositories.yaml.
+// Access says how to reach a server.
 type Access struct {
-	Username string `json:"username"`
-	Password string `json:"password"`
+	Username string
+	Password string
 	// PassCredentials sends the password also to the other hosts that a repository's index names.
-	PassCredentials bool `json:"pass_credentials_all"`
+	PassCredentials bool
 	// PlainHTTP reaches an OCI registry without TLS.
-	PlainHTTP bool `json:"-"`
+	PlainHTTP bool
 	TLS
 }
 
 // TLS says whom to trust, and which certificate to show.
 type TLS struct {
 	// CAFile holds the authorities to trust in place of the system's.
-	CAFile             string `json:"caFile"`
-	CertFile           string `json:"certFile"`
-	KeyFile            string `json:"keyFile"`
-	InsecureSkipVerify bool   `json:"insecure_skip_tls_verify"`
+	CAFile             string
+	CertFile           string
+	KeyFile            string
+	InsecureSkipVerify bool
 }
 
 func (a Access) hasLogin() bool { return a.Username != "" || a.Password != "" }

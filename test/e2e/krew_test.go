@@ -63,7 +63,7 @@ func TestKrewInstallsAndUpgradesThePlugin(t *testing.T) {
 
 	krewCommit(t, e, index, build("v1.1.0"))
 	e.Kubectl("krew", "upgrade")
-	e.Exec(testenv.Tool(t, "kubectl"), "krew", "upgrade", "release").Says("already on the newest version")
+	e.Exec(testenv.Tool(t, "kubectl"), "krew", "upgrade", "release").Says("the newest version is already installed")
 	requests := s.take()
 	repoSame(t, "the last download", filepath.Dir(requests[len(requests)-1].URL.Path), "/v1.1.0")
 	krewDeploy(e, "second")

@@ -13,6 +13,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
+	"example.com/kubectl-release/internal/textenc"
 )
 
 const howToExport = "GnuPG 2 keeps keys in a format of its own. Export them with 'gpg --export >pubring.gpg', " +
@@ -33,11 +35,11 @@ func LoadKeyring(path string) (*Keyring, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the keyring: %w\n%s", err, howToExport)
 	}
-	keys, err := readKeys(data)
+	keyring, err := ParseKeyring(data)
 	if err != nil {
 		return nil, fmt.Errorf("read the keyring %s: %w\n%s", path, err, howToExport)
 	}
-	return &Keyring{keys}, nil
+	return keyring, nil
 }
 
 func defaultKeyring() string {
@@ -48,20 +50,25 @@ func defaultKeyring() string {
 	return filepath.Join(home, ".gnupg", "pubring.gpg")
 }
 
-// readKeys reads every armoured block, since a project's KEYS file is one block per maintainer.
-func readKeys(data []byte) (openpgp.EntityList, error) {
+// ParseKeyring reads keys, binary or armoured. It reads every armoured block, since a project's KEYS file is one
+// block per maintainer.
+func ParseKeyring(data []byte) (*Keyring, error) {
 	const begin = "-----BEGIN PGP "
-	blocks := strings.Split(string(data), begin)[1:]
+	blocks := strings.Split(string(textenc.UTF8(data)), begin)[1:]
 	if len(blocks) == 0 {
-		return openpgp.ReadKeyRing(bytes.NewReader(data))
+		keys, err := openpgp.ReadKeyRing(bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		return &Keyring{keys}, nil
 	}
-	var all openpgp.EntityList
+	all := &Keyring{}
 	for _, block := range blocks {
 		keys, err := openpgp.ReadArmoredKeyRing(strings.NewReader(begin + block))
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, keys...)
+		all.keys = append(all.keys, keys...)
 	}
 	return all, nil
 }
@@ -79,6 +86,8 @@ func (k *Keyring) Signer(name string, passphrase func() ([]byte, error)) (*Signe
 		return nil, fmt.Errorf("the key %q cannot sign: it has expired, is revoked or is for encryption only", name)
 	case key.PrivateKey == nil || key.PrivateKey.Dummy():
 		return nil, fmt.Errorf("the keyring has only the public half of the key %q\n%s", name, howToExport)
+	case key.PrivateKey.Encrypted && passphrase == nil:
+		return nil, fmt.Errorf("the key %q needs a passphrase", name)
 	case key.PrivateKey.Encrypted:
 		secret, err := passphrase()
 		if err != nil {

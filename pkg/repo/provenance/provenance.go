@@ -17,6 +17,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"sigs.k8s.io/yaml"
 
+	"example.com/kubectl-release/internal/textenc"
 	"example.com/kubectl-release/pkg/chart"
 )
 
@@ -61,7 +62,7 @@ func (s *Signer) Sign(metadata *chart.Metadata, fileName string, archive []byte)
 
 // Verify checks that a key in the keyring signed prov, and that prov vouches for this archive under this name.
 func (k *Keyring) Verify(fileName string, archive, prov []byte) (*Verification, error) {
-	block, _ := clearsign.Decode(bytes.TrimPrefix(prov, []byte("\ufeff")))
+	block, _ := clearsign.Decode(textenc.UTF8(prov))
 	if block == nil {
 		return nil, fmt.Errorf("%s holds no signed message", fileName+Extension)
 	}
