@@ -21,7 +21,8 @@ first is written.`,
 		Example: `  kubectl release install web ./chart -f prod.yaml
   kubectl release install web ./manifests -n shop --create-namespace
   kubectl release install ./chart --generate-name --dry-run=server`,
-		Args: argsBetween(1, 2),
+		Args:              argsBetween(1, 2),
+		ValidArgsFunction: completeArgs(a.completeCharts, a.completeCharts),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, chartRef, err := names.nameAndChart(args)
 			if err != nil {

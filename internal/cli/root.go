@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -45,7 +46,7 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	root := NewCommand(streams)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil || errors.Is(err, syscall.EPIPE) {
+	if err == nil || isClosedPipe(err) {
 		return 0
 	}
 	code := 1
@@ -62,6 +63,16 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	}
 	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(withWayOut(err)))
 	return code
+}
+
+// outliveClosedPipe keeps a command that changes the cluster going when the reader of its output has gone, as in
+// 'upgrade 2>&1 | head'. By default the next write would kill it halfway.
+func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// isClosedPipe is true of a failed write to our own output, and false of a broken connection.
+func isClosedPipe(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(write, syscall.EPIPE)
 }
 
 // NewCommand returns the whole command tree.

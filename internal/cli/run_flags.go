@@ -92,6 +92,7 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 		return opts, nil, errors.New("--timeout and --history-max cannot be negative")
 	}
 	opts.Options, opts.NoHooks, opts.Wait, opts.DryRun = change.opts, change.noHooks, waits[f.wait], dryRuns[f.dryRun]
+	outliveClosedPipe()
 	display := f.progress.start(a)
 	if f.confirm {
 		opts.KeptFields = true

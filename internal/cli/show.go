@@ -38,10 +38,11 @@ func showCommand(a *app) *cobra.Command {
 func showPart(a *app, name, short string, text func(*chart.Chart) string) *cobra.Command {
 	var source sourceFlags
 	cmd := &cobra.Command{
-		Use:     name + " CHART",
-		Short:   short,
-		Example: "  kubectl release show " + name + " ./chart",
-		Args:    argsBetween(1, 1),
+		Use:               name + " CHART",
+		Short:             short,
+		Example:           "  kubectl release show " + name + " ./chart",
+		Args:              argsBetween(1, 1),
+		ValidArgsFunction: completeArgs(a.completeCharts),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			loaded, err := source.load(cmd.Context(), a, args[0])
 			if err != nil {
@@ -71,8 +72,9 @@ subcharts and of -f and --set too, with the file and line or the flag that set i
 		Example: `  kubectl release show values ./chart
   kubectl release show values ./chart --jsonpath '{.image.tag}'
   kubectl release show values ./chart -f prod.yaml --set image.tag=1.5 --origin`,
-		Args: argsBetween(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, a, args[0]) },
+		Args:              argsBetween(1, 1),
+		ValidArgsFunction: completeArgs(a.completeCharts),
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd, a, args[0]) },
 	}
 	o.source.addFlags(cmd.Flags())
 	o.values.addFlags(cmd)

@@ -37,7 +37,8 @@ Kubernetes 1.36. The output includes the values of Secrets.`,
 		Example: `  kubectl release template web ./chart -f prod.yaml
   kubectl release template web ./chart --show-only templates/deployment.yaml
   kubectl release template web ./chart --kube-version 1.33 --api-versions monitoring.coreos.com/v1`,
-		Args: argsBetween(1, 2),
+		Args:              argsBetween(1, 2),
+		ValidArgsFunction: completeArgs(a.completeCharts, a.completeCharts),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range slices.Concat(deployOnlySwitches, deployOnlyOptions) {
 				if cmd.Flags().Changed(name) {

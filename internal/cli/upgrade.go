@@ -21,7 +21,7 @@ With no values given, the last revision's are used again.`,
   kubectl release upgrade --install web ./chart -f prod.yaml --wait
   kubectl release upgrade web ./chart --confirm`,
 		Args:              argsBetween(2, 2),
-		ValidArgsFunction: completeArgs(a.completeReleases, nil),
+		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			mode := release.UpgradeOnly
 			if install {

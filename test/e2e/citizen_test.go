@@ -36,7 +36,7 @@ func TestKubectlCompletesThroughTheHelper(t *testing.T) {
 		"rollback shop ":              {"1", "2"},
 		"get values shop --revision ": {"1", "2"},
 		"list -n " + e.Namespace[:9]:  {e.Namespace},
-		"list -o j":                   {"json"},
+		"list -o ":                    {"table", "json", "yaml"},
 		"repo update ":                {"team"},
 		"pull te":                     {"team/"},
 		"upgrade shop team/":          {"team/web"},
