@@ -17,7 +17,8 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/view"},
 	{"pkg/release", "pkg/repo"},
-	{"pkg/apply", "pkg/rollout", "pkg/history"},
+	{"pkg/apply"},
+	{"pkg/rollout", "pkg/history"},
 	{"pkg/chart", "pkg/lastapplied", "pkg/kube"},
 	{"internal/atomicfile", "internal/parallel", "internal/textenc", "internal/yamldata"},
 }
