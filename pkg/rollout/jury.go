@@ -159,6 +159,10 @@ func (j *jury) report(t *tracker, now time.Time) {
 		!over && t.progress.Budget.Ceiling > manyPods && now.Sub(last.at) < reportPause {
 		return
 	}
+	// These are over in a moment unless the controller is in trouble.
+	if message := t.progress.Message; (message == unconfirmed || message == unseen && t.progress.Pods == Pods{}) && t.Blocking && now.Sub(t.movedAt) < reportPause {
+		return
+	}
 	j.reports[t] = report{t.progress, now}
 	event := Event{Progress: t.progress, Elapsed: now.Sub(j.began), Blocking: t.Blocking}
 	if over && t.Blocking && t.workload != nil && t.family.podSight != unasked {

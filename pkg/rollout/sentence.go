@@ -5,11 +5,18 @@ import (
 	"slices"
 )
 
-const unseen = "Waiting for the controller to see the change."
+const (
+	unseen      = "Waiting for the controller to see the change."
+	unconfirmed = "Waiting for the controller to confirm it."
+)
 
 // describe says how far a workload has come, and what its controller is waiting for.
 func describe(w *workload, b Budget, c *census) (State, string) {
+	warming := len(slices.DeleteFunc(slices.Clone(c.fresh), func(p *pod) bool { return !p.ready })) > c.New
 	if !w.observed() {
+		if c.newSet != nil && c.Starting+c.Terminating > 0 { // a controller acts before it writes its status
+			return Waiting, waitingSentence(b, c.Pods, warming)
+		}
 		return Waiting, unseen
 	}
 	if complete(w) {
@@ -27,7 +34,7 @@ func describe(w *workload, b Budget, c *census) (State, string) {
 	if w.kind == daemonSet && b.MaxSurge.Pods == 0 && c.Terminating > 0 && c.Starting == 0 {
 		return Waiting, "Waiting for an old pod to stop, so that its node can start a new one."
 	}
-	return Waiting, waitingSentence(b, c.Pods, slices.ContainsFunc(c.fresh, func(p *pod) bool { return p.ready }))
+	return Waiting, waitingSentence(b, c.Pods, warming)
 }
 
 // complete is the rule of kubectl rollout status, which also lets a StatefulSet have surplus or unavailable pods.
@@ -95,7 +102,7 @@ func statefulSentence(w *workload, b Budget, c *census) string {
 	return ""
 }
 
-// waitingSentence explains a rollout from its counts alone. warming says that a new pod is ready.
+// waitingSentence explains a rollout from its counts alone. warming says that a new pod is ready, but not yet available.
 func waitingSentence(b Budget, p Pods, warming bool) string {
 	old, missing := p.Old+p.OldUnready, b.Replicas-p.New-p.Starting
 	rolling := old > 0 && b.Strategy == RollingUpdate
@@ -123,7 +130,7 @@ func waitingSentence(b Budget, p Pods, warming bool) string {
 	case p.Terminating > 0:
 		return "The last old pods are stopping."
 	}
-	return "Waiting for the controller to confirm it."
+	return unconfirmed
 }
 
 // firstPod returns the pod with the least name among those that match, so that the choice does not flicker.
