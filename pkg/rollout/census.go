@@ -57,7 +57,7 @@ func countStatus(w *workload, newTemplate bool) census {
 // so every sum is one that really held. A pod that its ReplicaSet has been told to drop counts as terminating.
 func countSets(w *workload, f *family) census {
 	c := census{newSet: newSetOf(w, f)}
-	from := 0
+	from, highest := 0, 0
 	for _, set := range f.sets.byOwner[w.uid] {
 		active := 0
 		for _, p := range f.pods.byOwner[set.uid] {
@@ -72,19 +72,22 @@ func countSets(w *workload, f *family) census {
 			continue
 		}
 		c.Old, c.OldUnready, c.Terminating = c.Old+available, c.OldUnready+total-available, c.Terminating+active-min(active, total)
-		if n, _ := strconv.Atoi(set.revision()); total > 0 && n > from {
+		n, _ := strconv.Atoi(set.revision())
+		if highest = max(highest, n); total > 0 && n > from {
 			from, c.from = n, set.revision()
 		}
+	}
+	if n, _ := strconv.Atoi(c.to); n < highest {
+		c.to = "" // an earlier ReplicaSet that comes back is about to be numbered anew
 	}
 	return c
 }
 
+// newSetOf goes by the template, as the controller does. Under Recreate or a pause, the Deployment's revision number
+// is still the old ReplicaSet's.
 func newSetOf(w *workload, f *family) *workload {
 	var found *workload
 	for _, set := range f.sets.byOwner[w.uid] {
-		if w.observed() && !w.spec.Paused && set.revision() == w.revision() {
-			return set
-		}
 		if sameTemplate(templateOf(set.object), templateOf(w.object)) && (found == nil || set.replicas() > found.replicas()) {
 			found = set
 		}

@@ -27,10 +27,10 @@ const (
 	minProbation   = 2 * time.Second
 	maxProbation   = 30 * time.Second
 
-	configGrace  = 30 * time.Second
-	refusalGrace = 15 * time.Second
-	webhookGrace = 2 * time.Minute // for a refusal because a webhook does not answer
-	answerGrace  = 5 * time.Second // for a controller's first sign of life
+	configGrace      = 30 * time.Second
+	refusalGrace     = 15 * time.Second
+	longRefusalGrace = 2 * time.Minute // when a webhook does not answer, or a quota may have room again
+	answerGrace      = 5 * time.Second // for a controller's first sign of life
 
 	patience = 5 * time.Minute // with no progress at all
 )
@@ -204,7 +204,8 @@ func (e examiner) volumes(p *pod) symptom {
 		}
 	}
 	for _, reason := range []string{failedAttach, failedMount, "FailedCreatePodSandBox"} {
-		if w, ok := e.warnings[warningKey{p.uid, reason}]; ok {
+		w, ok := e.warnings[warningKey{p.uid, reason}]
+		if mended := len(e.configKeys) > 0 && mentions(w.Message, `" not found`, "non-existent"); ok && !mended {
 			return symptom{cause: clause("pod "+p.name+" has not started", w.Message), contended: mentions(w.Message, "multi-attach")}
 		}
 	}
@@ -248,7 +249,7 @@ func (s *surroundings) mountsOf(p *pod) []mount {
 	}
 	for _, v := range spec.Volumes {
 		switch {
-		case !used[v.Name] && !failed:
+		case !used[v.Name] && !failed, strings.HasPrefix(v.Name, "kube-api-access-"): // the cluster's own
 		case v.ConfigMap != nil:
 			add(kube.ConfigMaps, v.ConfigMap.Name, v.ConfigMap.Items, v.ConfigMap.Optional)
 		case v.Secret != nil:

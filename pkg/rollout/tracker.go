@@ -41,6 +41,7 @@ type tracker struct {
 	refusedAt      time.Time // since when its controller cannot create pods
 	busyAt         time.Time // when pods of its own last came or went, or room was made for them
 	overdueAt      time.Time // since when a Deployment says that its deadline has passed
+	quota          string    // the one that has refused its pods
 	ranNew         bool
 	undeletable    string // why a pod that holds a StatefulSet up is still there
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/kubectl-release/pkg/kube"
 )
 
 // examineController looks for what the controller reports, beside the symptoms of the pods.
@@ -20,19 +22,38 @@ func (t *tracker) examineController(e examiner) {
 		return
 	}
 	t.refusedAt = cmp.Or(t.refusedAt, e.now)
-	grace := refusalGrace
-	if mentions(message, "failed calling webhook") {
-		grace = webhookGrace
-	}
+	s := symptom{reason: Refused, cause: clause("pods cannot be created", withoutPodName(message)), stuck: t.busyAt != e.now}
 	// A controller doubles its pause after each refusal, so its next try may be as far off as the first is past.
 	from := latest(t.refusedAt, t.busyAt, e.calm)
-	s := symptom{
-		reason: Refused, cause: clause("pods cannot be created", strings.TrimPrefix(message, "Error creating: ")),
-		due: from.Add(grace + from.Sub(t.refusedAt)), stuck: t.busyAt != e.now, contended: mentions(message, "exceeded quota"),
+	grace := refusalGrace + from.Sub(t.refusedAt)
+	if demand, ok := parseQuotaRefusal(message); ok {
+		t.quota, s.contended = demand.quota, true
+		switch quota := e.quotas[kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: demand.quota}]; {
+		case quota == nil && t.busyAt.After(t.refusedAt):
+			grace = longRefusalGrace
+		case quota != nil && demand.fits(quota):
+			t.busyAt = e.now
+			s = symptom{cause: "quota " + demand.quota + " has room again, and the controller's next try is awaited"}
+		case quota != nil:
+			grace = refusalGrace
+		}
+	} else if mentions(message, "failed calling webhook") {
+		grace = longRefusalGrace
+	}
+	if s.reason != "" {
+		s.due = from.Add(grace)
 	}
 	if s.worse(t.symptom) {
 		t.symptom, t.alike = s, 0
 	}
+}
+
+// withoutPodName cuts the start off a refusal, where each try has another name.
+func withoutPodName(message string) string {
+	if _, cause, found := strings.Cut(message, `" is forbidden: `); found && !mentions(message, "create claim") {
+		return cause
+	}
+	return strings.TrimPrefix(message, "Error creating: ")
 }
 
 // refusal returns the reason why the controller could not create a pod that is still lacking.

@@ -88,6 +88,8 @@ type surroundings struct {
 	downNodes  map[string]bool
 	// configKeys has the keys of each mounted ConfigMap or Secret that was looked up; nil if it does not exist.
 	configKeys map[kube.Ref]map[string]bool
+	// quotas has each quota that has refused a pod; one that was deleted since has no limits.
+	quotas map[kube.Ref]*corev1.ResourceQuota
 }
 
 type warningKey struct {
@@ -111,7 +113,7 @@ const (
 func newSurroundings() *surroundings {
 	return &surroundings{
 		eventSight: map[string]sight{}, warnings: map[warningKey]warning{},
-		downNodes: map[string]bool{}, configKeys: map[kube.Ref]map[string]bool{},
+		downNodes: map[string]bool{}, configKeys: map[kube.Ref]map[string]bool{}, quotas: map[kube.Ref]*corev1.ResourceQuota{},
 	}
 }
 

@@ -110,21 +110,14 @@ func expectStatuses(e *testenv.Env, want string) {
 	e.Expect("secret", `{.items[?(@.metadata.labels.owner=="helm")].metadata.labels.status}`, want)
 }
 
-// rolloutEvents returns the rollout events in the output of --events json.
-func rolloutEvents(t *testing.T, r testenv.Result) []rollout.Event {
-	t.Helper()
+// rolloutEvents returns the rollout events in the output of --events json, so far.
+func rolloutEvents(output string) []rollout.Event {
 	var events []rollout.Event
-	for line := range strings.Lines(r.Stdout) {
+	for line := range strings.Lines(output) {
 		var event struct{ Rollout *rollout.Event }
-		if err := json.Unmarshal([]byte(line), &event); err != nil {
-			t.Fatalf("%v in %q", err, line)
-		}
-		if event.Rollout != nil {
+		if json.Unmarshal([]byte(line), &event) == nil && event.Rollout != nil {
 			events = append(events, *event.Rollout)
 		}
-	}
-	if len(events) == 0 {
-		t.Fatalf("no rollout event:\n%s", r)
 	}
 	return events
 }

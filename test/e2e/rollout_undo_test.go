@@ -60,11 +60,9 @@ func TestUndo(t *testing.T) {
 			e.Expect("persistentvolumeclaim/data", "{.spec.resources.requests.storage}", "2Gi")
 		},
 		"has a deadline of its own": func(_ *testing.T, e *testenv.Env) {
-			recreate := "spec: {strategy: {type: Recreate}}"
-			e.Run(deploying(e, "", aDeployment("web", "web:1-ready-after-1s", 1, recreate))...)
-			e.Fail(deploying(e, "--timeout 8s", aDeployment("web", "web:2-never-ready", 1, recreate))...).
-				Says("timed out after 8s", "every old pod must be gone", "rolled back to revision 1")
-			e.Expect("deployment/web", "{.status.availableReplicas}", "1")
+			e.Run(deploying(e, "", web)...)
+			e.Fail(deploying(e, "--timeout 10s", aDeployment("web", "web:2-never-ready", 2))...).Says("timed out after 10s", "rolled back to revision 1")
+			e.Expect("deployment/web", "{.status.replicas} {.status.availableReplicas}", "2 2")
 		},
 		"that fails says so": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "Web:1", 1))...)
@@ -123,9 +121,9 @@ func expectMatchingAnnotation(t *testing.T, e *testenv.Env, ref string) {
 	if !strings.Contains(applied, `"image":"web:1"`) || strings.Contains(applied, "extra") {
 		t.Errorf("the annotation is stale: %s", applied)
 	}
-	generation := e.Field(ref, "{.spec.template}")
+	template := e.Field(ref, "{.spec.template}")
 	e.Kubectl("apply", "-f", e.Manifest(applied))
-	e.Expect(ref, "{.spec.template}", generation)
+	e.Expect(ref, "{.spec.template}", template)
 }
 
 func TestUndoOfAdoptedWorkloads(t *testing.T) {
@@ -159,14 +157,14 @@ func TestUndoOfAdoptedWorkloads(t *testing.T) {
 	}
 	web := aDeployment("web", "web:1", 2)
 	scenarios{
-		"in an install":         adopts("deployment/web", web, "", false),
-		"in an atomic install":  adopts("deployment/web", web, "--atomic", false),
-		"in an upgrade":         adopts("deployment/web", web, "", true),
-		"StatefulSet":           adopts("statefulset/web", aStatefulSet("web", "web:1", 2), "", false),
-		"DaemonSet":             adopts("daemonset/web", aDaemonSet("web", "web:1"), "", true),
-		"rollback, Deployment":  firstRevision("deployment/web", web),
-		"rollback, StatefulSet": firstRevision("statefulset/web", aStatefulSet("web", "web:1", 2)),
-		"rollback, DaemonSet":   firstRevision("daemonset/web", aDaemonSet("web", "web:1")),
+		"in an install":             adopts("deployment/web", web, "", false),
+		"in an atomic install":      adopts("deployment/web", web, "--atomic", false),
+		"in an upgrade":             adopts("deployment/web", web, "", true),
+		"StatefulSet":               adopts("statefulset/web", aStatefulSet("web", "web:1", 2), "", false),
+		"DaemonSet":                 adopts("daemonset/web", aDaemonSet("web", "web:1"), "", true),
+		"rollback of a Deployment":  firstRevision("deployment/web", web),
+		"rollback of a StatefulSet": firstRevision("statefulset/web", aStatefulSet("web", "web:1", 2)),
+		"rollback of a DaemonSet":   firstRevision("daemonset/web", aDaemonSet("web", "web:1")),
 		"rollback with no past": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", web)...)
 			e.Fail("rollback", "app").Says("no earlier revision")

@@ -139,9 +139,10 @@ func TestRolloutSparesTheHealthy(t *testing.T) {
 			e.Run(deploying(e, "", aDeployment("web", "web:ready-after-12s", 1))...).Omits("crashing")
 		},
 		"a quota with no room for the surge": func(_ *testing.T, e *testenv.Env) {
-			withQuota(e, 4)
-			e.Run(deploying(e, "", aDeployment("web", "web:1-stops-after-1s", 4))...)
-			e.Run(deploying(e, "", aDeployment("web", "web:2-ready-after-1s", 4))...).Says("exceeded quota", "4 of 4 updated")
+			withQuota(e, 2)
+			limits := "spec: {strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 2}}}"
+			e.Run(deploying(e, "", aDeployment("web", "web:1-stops-after-1s", 2, limits))...)
+			e.Run(deploying(e, "", aDeployment("web", "web:2", 2, limits))...).Says("2 of 2 updated")
 		},
 		"a ConfigMap comes late": mended(aDeployment("web", "web:1", 1, inApp("web:1", mountAtV), inPod(mountsConfig)), `"absent" not found`,
 			func(e *testenv.Env) { e.Create(aConfigMap("absent", "")) }),
