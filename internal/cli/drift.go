@@ -92,26 +92,17 @@ type driftCheck struct {
 
 func (o *driftOptions) run(ctx context.Context, a *app, scope apply.Owner) error {
 	display := o.progress.start(a)
-	checks, err := a.checkReleases(ctx, scope)
+	checks, err := o.check(ctx, a, scope)
 	if err != nil {
 		return err
 	}
-	var errs []error
-	var changes []*apply.Change
-	for _, c := range checks {
-		if c.err == nil {
-			changes = append(changes, c.plan.Changes...)
-		} else if scope.Name != "" {
-			return c.err
-		} else {
-			errs = append(errs, fmt.Errorf("%s: %w", c.Owner, c.err))
-		}
-	}
-	if err := o.report.checkOnly(changes); err != nil {
-		return errors.Join(append(errs, err)...)
-	}
+	var errs []error // one release that cannot be checked or repaired does not hold up the others
 	drifted := false
-	for _, c := range slices.DeleteFunc(checks, func(c driftCheck) bool { return c.err != nil }) {
+	for _, c := range checks {
+		if c.err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", c.Owner, c.err))
+			continue
+		}
 		drift := view.NewDrift(c.plan, o.report.options(o.showSecrets))
 		if err := o.print(a, drift); err != nil {
 			return err
@@ -125,6 +116,23 @@ func (o *driftOptions) run(ctx context.Context, a *app, scope apply.Owner) error
 		return err
 	}
 	return errDifferences
+}
+
+// check fails if the one release that scope names cannot be checked, or if --only selects nothing.
+func (o *driftOptions) check(ctx context.Context, a *app, scope apply.Owner) ([]driftCheck, error) {
+	checks, err := a.checkReleases(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	var changes []*apply.Change
+	for _, c := range checks {
+		if c.err == nil {
+			changes = append(changes, c.plan.Changes...)
+		} else if scope.Name != "" {
+			return nil, c.err
+		}
+	}
+	return checks, o.report.checkOnly(changes)
 }
 
 func (o *driftOptions) print(a *app, drift *view.Drift) error {

@@ -43,10 +43,12 @@ func (o *driftOptions) follow(ctx context.Context, a *app, scope apply.Owner) er
 	if driver, _ := history.ParseDriver(os.Getenv("HELM_DRIVER")); driver == history.ConfigMaps {
 		resource = kube.ConfigMaps
 	}
-	if scope.Name != "" {
-		if _, err := a.revision(ctx, scope.Name, 0); err != nil {
+	if scope.Name != "" || len(o.report.only) > 0 { // a mistyped name must not be watched in silence
+		if _, err := o.check(ctx, a, scope); err != nil {
 			return err
 		}
+	}
+	if scope.Name != "" {
 		selector += ",name=" + scope.Name
 	}
 	w := &driftWatch{driftOptions: o, app: a, client: client,

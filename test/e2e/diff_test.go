@@ -237,3 +237,14 @@ func TestDiffOfOneValueInALargeChartFitsOneScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffAndDriftNeedOnlyTheRightToRead(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	chart := shopChart(e)
+	e.Run("install", "shop", chart, "--set", "replicas=0")
+	e.Patch("configmap/config", "data: {motd: edited}")
+	reader := e.AsRole(testenv.Allow("get,list", "secrets,configmaps,services,deployments"))
+	saysRows(t, reader.Try("diff", "shop", chart, "--set", "replicas=0,image=web:2").Exits(1).Stdout, "web:1.4 → web:2", "not checked in advance")
+	saysRows(t, reader.Try("drift", "shop").Exits(1).Stdout, "hello → edited by kubectl-edit")
+}

@@ -73,6 +73,8 @@ func TestDriftWatchReportsEachChangeWithoutPolling(t *testing.T) {
 	e := testenv.New(t)
 	chart := shopChart(e)
 	e.Run("install", "shop", chart)
+	e.Try("drift", "shpo", "--watch").Exits(2).Says("not found")
+	e.Try("drift", "--watch", "--only", "Deploymnet").Exits(2).Says("matches no object")
 	proxy := e.Proxy(nil)
 	watch := proxy.Start("drift", "--watch")
 	watch.Await("no drift from revision 1")

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,6 +17,10 @@ func TestSimulateNeedsNoCluster(t *testing.T) {
 	args := []string{"simulate", "--replicas", "2", "--max-surge", "50%", "--max-unavailable", "1"}
 	out := e.Run(args...).Stdout
 	saysRows(t, out, "ceiling 3 = 2 + maxSurge 1 (50%)", "floor 1 = 2 − maxUnavailable 1", "peak 3", "low 1", "✓ Deployment/")
+
+	if doc, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "diff.md")); err != nil || !strings.Contains(string(doc), out) {
+		t.Errorf("docs/diff.md does not show what simulate prints (%v):\n%s", err, out)
+	}
 
 	var events []rollout.Event
 	if err := json.Unmarshal([]byte(e.Run(append(args, "-o", "json")...).Stdout), &events); err != nil {
