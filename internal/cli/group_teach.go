@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func teachCommands(a *app) []*cobra.Command {
-	return nil
+	return []*cobra.Command{explainCommand(a), lastAppliedCommand(a), learnCommand(a)}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Mask stands in for a Secret's value.
-const Mask = "(hidden)"
+const Mask = "***"
 
 // foldStringData moves a Secret's write-only stringData into data, as the server does.
 func foldStringData(obj map[string]any) map[string]any {
@@ -81,11 +81,6 @@ func MaskSecret(obj map[string]any) map[string]any {
 	if !lastapplied.IsSecret(obj) {
 		return obj
 	}
-	return maskValues(obj)
-}
-
-// maskValues hides what is secret in a Secret, or in a patch for one.
-func maskValues(obj map[string]any) map[string]any {
 	for _, path := range [][]string{{"data"}, {"stringData"}, {"metadata", "annotations"}} {
 		if value := dig(obj, path...); value != nil {
 			obj = with(obj, mask(value), path...)

@@ -1,0 +1,147 @@
+// Package teach holds what explains apply without a cluster: plans made from files, and the lessons.
+package teach
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/pkg/rollout"
+)
+
+// Files holds the objects of the three versions, as they were read from files.
+type Files struct {
+	// Applied holds each manifest that was applied, oldest first. With none, the live annotation is the base.
+	Applied       [][]apply.Manifest
+	Live, Desired []apply.Manifest
+	// CRDs give custom resources their schemas.
+	CRDs []apply.Manifest
+}
+
+// Plan merges each desired object with its other versions. It changes the objects in f.
+func (f Files) Plan() (*apply.Plan, error) {
+	plan := apply.Unplanned(apply.Request{Desired: slices.Concat(f.Desired, f.Live, slices.Concat(f.Applied...))})
+	live := byName(f.Live)
+	var applied []map[kube.Ref][]*kube.Object
+	for _, manifests := range f.Applied {
+		applied = append(applied, byName(manifests))
+	}
+	for _, m := range f.Desired {
+		c := &apply.Change{Source: m.Source, Desired: m.Object, Live: versionOf(m.Object, live)}
+		if c.Live != nil {
+			c.Input.Live = c.Live.Object
+			m.Object.SetNamespace(cmp.Or(m.Object.GetNamespace(), c.Live.GetNamespace()))
+		}
+		for _, index := range applied {
+			if version := versionOf(m.Object, index); version != nil {
+				version.SetNamespace(m.Object.GetNamespace())
+				c.Input.Applied = append(c.Input.Applied, version.Object)
+			}
+		}
+		c.Ref, c.Input.Desired, c.Input.Kept, c.Input.Schema = kube.RefOf(m.Object), m.Object.Object, true, f.schemaOf(m.Object)
+		if err := decide(c); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Ref, err)
+		}
+		plan.Changes = append(plan.Changes, c)
+	}
+	if len(f.Live) > 0 && plan.Count(apply.Create) == len(plan.Changes) {
+		return nil, fmt.Errorf("--live has %s and --desired has %s: they must be versions of one object",
+			describe(f.Live[0].Object), describe(f.Desired[0].Object))
+	}
+	if len(f.Applied) > 0 && !slices.ContainsFunc(plan.Changes, func(c *apply.Change) bool { return len(c.Input.Applied) > 0 }) {
+		return nil, fmt.Errorf("--last-applied has %s and --desired has %s: they must be versions of one object",
+			describe(f.Applied[0][0].Object), describe(f.Desired[0].Object))
+	}
+	return plan, nil
+}
+
+func describe(obj *kube.Object) string {
+	if obj.GetNamespace() == "" {
+		return kube.RefOf(obj).String()
+	}
+	return kube.RefOf(obj).String() + " in namespace " + obj.GetNamespace()
+}
+
+// byName indexes objects without their namespace, which a manifest may leave out.
+func byName(manifests []apply.Manifest) map[kube.Ref][]*kube.Object {
+	index := map[kube.Ref][]*kube.Object{}
+	for _, m := range manifests {
+		ref := kube.RefOf(m.Object)
+		ref.Namespace = ""
+		index[ref] = append(index[ref], m.Object)
+	}
+	return index
+}
+
+func versionOf(obj *kube.Object, index map[kube.Ref][]*kube.Object) *kube.Object {
+	ref := kube.RefOf(obj)
+	ref.Namespace = ""
+	for _, other := range index[ref] {
+		if a, b := obj.GetNamespace(), other.GetNamespace(); a == b || a == "" || b == "" {
+			return other
+		}
+	}
+	return nil
+}
+
+func (f Files) schemaOf(obj *kube.Object) *merge.Schema {
+	for _, crd := range f.CRDs {
+		for _, res := range apply.ResourcesOf(crd.Object) {
+			if res.GVK() == obj.GroupVersionKind() {
+				return merge.SchemaFromCRD(crd.Object.Object, res.Version)
+			}
+		}
+	}
+	return nil
+}
+
+func decide(c *apply.Change) (err error) {
+	if err := annotate(c); err != nil {
+		return err
+	}
+	if c.Merge, err = merge.Merge(c.Input); err != nil {
+		return err
+	}
+	c.Fields, c.Predicted = c.Merge.Fields, &kube.Object{Object: c.Merge.Merged}
+	switch {
+	case c.Live == nil:
+		c.Action = apply.Create
+		return nil
+	case c.Merge.Patch == nil:
+		c.Action = apply.Unchanged
+	default:
+		c.Action = apply.Update
+	}
+	if merge.IsBuiltIn(c.Live.GroupVersionKind()) {
+		return nil
+	}
+	if c.Input.Schema == nil {
+		c.Notes = append(c.Notes, "With no schema, its lists are replaced whole. Give its CRD with --crd.")
+	}
+	if progress := rollout.Report(c.Live); progress.State != rollout.Ready {
+		c.Notes = append(c.Notes, progress.Message)
+	}
+	return nil
+}
+
+// annotate gives a live object that was written without its annotation the one that the last apply left.
+func annotate(c *apply.Change) error {
+	applied := c.Input.Applied
+	if c.Live == nil || len(applied) == 0 || lastapplied.Text(c.Input.Live) != "" {
+		return nil
+	}
+	text, err := lastapplied.Encode(applied[len(applied)-1], nil)
+	if text != "" {
+		annotations := c.Live.GetAnnotations()
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		annotations[lastapplied.Key] = text
+		c.Live.SetAnnotations(annotations)
+	}
+	return err
+}

@@ -1,0 +1,266 @@
+package view
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// ExplainOptions say what an Explanation holds.
+type ExplainOptions struct {
+	ShowSecrets bool
+	// Only is a KIND or KIND/NAME. With none, the objects that change are explained.
+	Only string
+	// All keeps the fields that are unchanged or the server's, which are otherwise left out of a long table.
+	All bool
+	// Compare adds what other ways of updating each object would do.
+	Compare bool
+	// Replace says that objects are replaced in place of being patched.
+	Replace bool
+}
+
+// Explanation is the merges of a plan as they may be shown, with Secrets masked. It is also the shape of -o json.
+type Explanation struct {
+	Objects []objectExplanation `json:"objects"`
+	// Unchanged counts the objects that were left out because nothing happens to them.
+	Unchanged int          `json:"unchanged"`
+	Rules     []merge.Rule `json:"rules,omitempty"` // those that the objects mention
+	Notices   []string     `json:"notices,omitempty"`
+}
+
+type objectExplanation struct {
+	kube.Ref
+	Action      apply.Action `json:"action"`
+	Consequence string       `json:"consequence,omitempty"`
+	Notes       []string     `json:"notes,omitempty"`
+	Problem     string       `json:"problem,omitempty"`
+
+	LastApplied any `json:"lastApplied,omitempty"`
+	Live        any `json:"live,omitempty"`
+	Desired     any `json:"desired,omitempty"`
+
+	Fields []merge.Field `json:"fields,omitempty"`
+	// Routine counts the fields that were left out of Fields.
+	Routine int `json:"routine,omitempty"`
+
+	// Request says what is sent, in a sentence.
+	Request   string          `json:"request"`
+	PatchType types.PatchType `json:"patchType,omitempty"`
+	Patch     any             `json:"patch,omitempty"`
+
+	AnnotationBefore string `json:"annotationBefore,omitempty"`
+	AnnotationAfter  string `json:"annotationAfter,omitempty"`
+	// AnnotationRemark says why the annotation is not simply the manifest, if it is not.
+	AnnotationRemark string `json:"annotationRemark,omitempty"`
+	annotationStays  bool
+
+	Alternatives []alternativeExplanation `json:"alternatives,omitempty"`
+}
+
+type alternativeExplanation struct {
+	Name        string          `json:"name"`
+	Summary     string          `json:"summary"`
+	Failure     string          `json:"failure,omitempty"`
+	PatchType   types.PatchType `json:"patchType,omitempty"`
+	Patch       any             `json:"patch,omitempty"`
+	Differences []difference    `json:"differences"`
+}
+
+type difference struct {
+	Path   string `json:"path"`
+	Ours   any    `json:"ours,omitempty"`
+	Theirs any    `json:"theirs,omitempty"`
+	Rule   string `json:"rule,omitempty"`
+}
+
+// NewExplanation prepares the merges of a plan for printing.
+func NewExplanation(plan *apply.Plan, opts ExplainOptions) (*Explanation, error) {
+	e := &Explanation{Objects: []objectExplanation{}, Notices: plan.Notices}
+	m := masker{plan: &release.Plan{Plan: plan}, off: opts.ShowSecrets}
+	used := map[string]bool{}
+	for _, c := range plan.Changes {
+		if opts.Only != "" && !c.Ref.Matches(opts.Only) {
+			continue
+		}
+		if opts.Only == "" && len(plan.Changes) > 1 && c.Action == apply.Unchanged && c.Problem == "" {
+			e.Unchanged++
+			continue
+		}
+		o, err := explainObject(c, m, opts)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Ref, err)
+		}
+		for _, f := range o.Fields {
+			used[f.Rule] = true
+		}
+		e.Objects = append(e.Objects, o)
+	}
+	e.Rules = slices.DeleteFunc(merge.Rules(), func(rule merge.Rule) bool { return !used[rule.Name] })
+	return e, nil
+}
+
+func explainObject(c *apply.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
+	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: c.Problem, Consequence: c.Reason}
+	if effect, ok := c.Effect(); ok && c.Writes() {
+		o.Consequence = joinPresent("; ", c.Reason, effectText(effect))
+	}
+	o.Live, o.Desired = m.manifest(content(c.Live)), m.manifest(content(c.Desired))
+	o.Request = requestSentence(c, opts.Replace)
+	if c.Merge == nil || c.Action == apply.Keep {
+		return o, nil
+	}
+	if c.Merge.Base != nil {
+		o.LastApplied = m.manifest(content(&kube.Object{Object: c.Merge.Base}))
+	}
+	o.explainFields(c.Fields, m, opts.All)
+	o.explainAnnotation(c, m)
+	if c.Action == apply.Update && !(opts.Replace && !c.FromCRDs) && c.Merge.Patch != nil {
+		var patch map[string]any
+		if err := kjson.Unmarshal(c.Merge.Patch, &patch); err != nil {
+			return o, err
+		}
+		o.PatchType, o.Patch = c.Merge.PatchType, m.patch(patch, c.Ref)
+	}
+	if !opts.Compare || c.Problem != "" {
+		return o, nil
+	}
+	alternatives, err := merge.Alternatives(c.Input)
+	for _, a := range alternatives {
+		shown := alternativeExplanation{Name: a.Name, Summary: a.Summary, Failure: a.Failure, PatchType: a.PatchType, Differences: []difference{}}
+		if a.Patch != nil {
+			shown.Patch = m.patch(a.Patch, c.Ref)
+		}
+		for _, f := range a.Differences {
+			f = m.threeWay(f)
+			shown.Differences = append(shown.Differences, difference{Path: f.Path, Ours: f.Live, Theirs: f.Desired, Rule: f.Rule})
+		}
+		o.Alternatives = append(o.Alternatives, shown)
+	}
+	return o, err
+}
+
+func requestSentence(c *apply.Change, replace bool) string {
+	switch {
+	case c.Problem != "" && c.Merge == nil:
+		return "Nothing is sent."
+	case c.Action == apply.Create:
+		return "It does not exist, so there is nothing to merge: the manifest is sent whole, with its annotation."
+	case c.Action == apply.Delete:
+		return "It was applied before and is no longer wanted, so it is deleted."
+	case c.Action == apply.Recreate:
+		return "It is deleted, and the manifest is then sent whole."
+	case c.Action == apply.Keep:
+		return "Nothing is sent: it is left as it is."
+	case c.Action == apply.Unchanged && c.Merge.Patch != nil:
+		return "Nothing is sent: a dry run shows that the server would store just what it has."
+	case c.Action == apply.Unchanged:
+		return "Nothing is sent: the patch is empty."
+	case replace && !c.FromCRDs:
+		return "No patch is sent: the manifest replaces the object whole."
+	case c.Merge.PatchType == types.StrategicMergePatchType:
+		return "A strategic merge patch is sent: the server merges its lists by key."
+	case c.Merge.WholeLists != "":
+		return "A JSON merge patch is sent, with each changed list whole, because " + c.Merge.WholeLists + "."
+	}
+	return "A JSON merge patch is sent, with each changed list whole: this kind takes no strategic patch."
+}
+
+func (o *objectExplanation) explainFields(fields []merge.Field, m masker, all bool) {
+	const shortTable = 12
+	for _, f := range fields {
+		if f.Routine() && !all && len(fields) > shortTable {
+			o.Routine++
+		} else {
+			o.Fields = append(o.Fields, m.threeWay(f))
+		}
+	}
+}
+
+func (o *objectExplanation) explainAnnotation(c *apply.Change, m masker) {
+	before, after := c.Merge.AnnotationBefore, c.Merge.AnnotationAfter
+	o.AnnotationBefore, o.AnnotationAfter, o.annotationStays = m.annotation(before), m.annotation(after), before == after
+	var base, size string
+	recorded, _ := lastapplied.Decode(before) // a corrupt one is as good as none
+	switch {
+	case c.Live == nil:
+	case recorded == nil && c.Merge.Base == nil:
+		base = "There is no record of an earlier apply, so no field can be deleted this time."
+	case recorded == nil:
+		base = "It has no annotation, so the last applied version comes from the recorded revisions."
+	case len(merge.Compare(lastapplied.Redact(recorded), lastapplied.Redact(c.Merge.Base), c.Input.Schema)) > 0:
+		base = "The annotation is not what was applied last, so that version comes from the recorded revisions."
+	}
+	if after == "" {
+		size = "The manifest is too large for an annotation, so it gets none."
+	} else if c.Ref.Is("", kube.Secrets.Kind) {
+		size = "A Secret's annotation gets its key names without their values."
+	}
+	o.AnnotationRemark = joinPresent(" ", base, size)
+}
+
+// threeWay masks all three values of a field.
+func (m masker) threeWay(f merge.Field) merge.Field {
+	shown := f
+	if !m.off {
+		shown = f.Masked()
+	}
+	shown.Base, shown.Live, shown.Desired = m.redact(shown.Base), m.redact(shown.Live), m.redact(shown.Desired)
+	return shown
+}
+
+// manifest masks a whole object. A Secret that has only the names of its keys still shows that.
+func (m masker) manifest(value any) any {
+	obj, _ := value.(map[string]any)
+	if obj == nil {
+		return nil
+	}
+	masked := m.secret(obj).(map[string]any)
+	if lastapplied.IsSecret(obj) && reflect.DeepEqual(lastapplied.Redact(obj), obj) {
+		masked = lastapplied.Redact(masked)
+	}
+	return m.redact(masked)
+}
+
+// annotation masks the text of a last-applied annotation.
+func (m masker) annotation(text string) string {
+	recorded, err := lastapplied.Decode(text)
+	switch {
+	case m.off || text == "":
+		return text
+	case err != nil:
+		return "(not JSON)"
+	}
+	masked := m.manifest(recorded)
+	if reflect.DeepEqual(masked, any(recorded)) {
+		return text
+	}
+	var encoded bytes.Buffer
+	_ = json.NewEncoder(&encoded).Encode(masked) // it came from JSON
+	return encoded.String()
+}
+
+// patch masks a patch for the object ref.
+func (m masker) patch(patch map[string]any, ref kube.Ref) any {
+	annotation := lastapplied.Text(patch)
+	if ref.Is("", kube.Secrets.Kind) {
+		patch = without(patch)
+		patch["apiVersion"], patch["kind"] = "v1", ref.Kind
+		patch = without(m.secret(patch), "apiVersion", "kind")
+	}
+	masked := m.redact(patch).(map[string]any)
+	if annotation != "" {
+		masked["metadata"].(map[string]any)["annotations"].(map[string]any)[lastapplied.Key] = m.annotation(annotation)
+	}
+	return masked
+}
