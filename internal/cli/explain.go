@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -83,7 +84,7 @@ func explainCommand(a *app) *cobra.Command {
 			}
 		case flags.Changed("values"):
 			if err = refuse("show-secrets", "values"); err == nil {
-				plan, err = planManifests(cmd.Context(), a, flags.Lookup("values").Value.(pflag.SliceValue).GetSlice())
+				plan, err = planManifests(cmd.Context(), a, o.plan.values.files)
 			}
 		default:
 			return fmt.Errorf("say what to explain\nUsage: %s", cmd.UseLine())
@@ -135,6 +136,9 @@ func (o *explainOptions) planFiles(ctx context.Context, a *app) (*apply.Plan, er
 func readManifests(ctx context.Context, a *app, paths ...string) ([]apply.Manifest, error) {
 	var all []apply.Manifest
 	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && path != "-" && !strings.Contains(path, "://") {
+			return nil, err
+		}
 		loaded, err := new(sourceFlags).load(ctx, a, path)
 		if err != nil {
 			return nil, err

@@ -177,7 +177,7 @@ func requestSentence(c *apply.Change, replace bool) string {
 }
 
 func (o *objectExplanation) explainFields(fields []merge.Field, m masker, all bool) {
-	const shortTable = 12
+	const shortTable = 7
 	for _, f := range fields {
 		if f.Routine() && !all && len(fields) > shortTable {
 			o.Routine++

@@ -107,7 +107,11 @@ func (o objectExplanation) routineSentence() string {
 	return plural(o.Routine, "field") + " unchanged or filled in by the server (--all lists them)"
 }
 
+// ruleCell names the rule. A correction's name alone does not say enough, so it gets its cause.
 func ruleCell(f merge.Field) string {
+	if merge.IsCorrection(f.Rule) {
+		return f.Rule + ": " + Line(strings.TrimPrefix(f.Cause, "kept: "))
+	}
 	if f.Manager != "" {
 		return fmt.Sprintf("%s (live: %s)", f.Rule, Line(f.Manager))
 	}

@@ -189,19 +189,15 @@ func (o *Observation) readSchemas(ctx context.Context, group *errgroup.Group, cl
 	}
 	for version, gvks := range kinds {
 		group.Go(func() error {
-			data, err := client.Do(ctx, kube.Request{Path: "/openapi/v3/apis/" + version.String()})
+			document, err := ReadSchemas(ctx, client, version)
+			if err != nil {
+				return err
+			}
 			o.mu.Lock()
 			defer o.mu.Unlock()
-			if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			if document == nil {
 				o.notices = append(o.notices, fmt.Sprintf("the cluster publishes no schema for %s, so its lists are replaced whole", version))
 				return nil
-			}
-			var document *merge.OpenAPI
-			if err == nil {
-				document, err = merge.ParseOpenAPI(data)
-			}
-			if err != nil {
-				return fmt.Errorf("read the schema of %s: %w", version, err)
 			}
 			for _, gvk := range gvks {
 				o.schemas[gvk] = document.Kind(gvk)
@@ -209,6 +205,22 @@ func (o *Observation) readSchemas(ctx context.Context, group *errgroup.Group, cl
 			return nil
 		})
 	}
+}
+
+// ReadSchemas fetches the schemas of a group and version, or returns nil if the cluster shows us none.
+func ReadSchemas(ctx context.Context, client *kube.Client, version schema.GroupVersion) (*merge.OpenAPI, error) {
+	data, err := client.Do(ctx, kube.Request{Path: "/openapi/v3/apis/" + version.String()})
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	var document *merge.OpenAPI
+	if err == nil {
+		document, err = merge.ParseOpenAPI(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the schema of %s: %w", version, err)
+	}
+	return document, nil
 }
 
 // comingSchema returns the schema of res from a CRD in this plan, or nil if there is none.

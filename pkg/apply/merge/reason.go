@@ -116,7 +116,7 @@ func (m *merger) record(p *place, f Field) {
 			by := m.outsider(p)
 			f.Manager, f.At = by.name, by.at
 		}
-		if isPlainRule(f.Rule) {
+		if !IsCorrection(f.Rule) {
 			f.Rule = cmp.Or(m.enablingRule(p), f.Rule)
 		}
 	}

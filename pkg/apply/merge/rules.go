@@ -103,6 +103,7 @@ func Rules() []Rule {
 	return all
 }
 
-func isPlainRule(name string) bool {
-	return slices.ContainsFunc(plainRules, func(rule Rule) bool { return rule.Name == name })
+// IsCorrection reports whether a field's rule is one by which we may decide otherwise than kubectl apply.
+func IsCorrection(name string) bool {
+	return !slices.ContainsFunc(plainRules, func(rule Rule) bool { return rule.Name == name })
 }

@@ -1,0 +1,7 @@
+spec:
+  replicas: 0
+  template:
+    spec:
+      containers:
+      - name: mesh
+        image: envoyproxy/envoy:v1.31.0

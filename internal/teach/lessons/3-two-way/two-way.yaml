@@ -1,0 +1,6 @@
+spec:
+  template:
+    spec:
+      containers:
+      - name: app
+        image: nginx:1.28

@@ -1,0 +1,2 @@
+color: blue
+checksum: false

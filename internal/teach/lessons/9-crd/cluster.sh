@@ -1,0 +1,9 @@
+kubectl apply -f crd.yaml
+kubectl wait -f crd.yaml --for=condition=Established
+kubectl apply -f v1.yaml
+# The object is now as in live.yaml.
+kubectl apply -f v2.yaml
+#> database.lessons.example.com/shop configured
+kubectl get -f v2.yaml -o jsonpath='replicas: {.spec.replicas}, status: {.status}.'
+#> replicas: 3, status: .
+kubectl delete -f crd.yaml

@@ -1,0 +1,6 @@
+apiVersion: lessons.example.com/v1
+kind: Database
+metadata:
+  name: shop
+spec:
+  replicas: 3
