@@ -46,7 +46,7 @@ func explainCommand(a *app) *cobra.Command {
   kubectl release explain -f deployment.yaml --compare
   kubectl release explain --last-applied v1.yaml --live live.yaml --desired v2.yaml -o html > merge.html`,
 		Args:              argsBetween(0, 3),
-		ValidArgsFunction: completeArgs(a.completeReleases, nil),
+		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
 	}
 	flags := cmd.Flags()
 	o.plan.addFlags(cmd)
@@ -57,7 +57,7 @@ func explainCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.desired, "desired", "", "`file` that is to be applied")
 	flags.StringArrayVar(&o.crds, "crd", nil, "`file` with the CRD of a custom resource in --desired")
 	flags.BoolVar(&o.view.Compare, "compare", false, "add what kubectl apply, a two-way merge and a replace would each do")
-	flags.BoolVar(&o.view.All, "all", false, "list the fields that are unchanged or filled in by the server, too")
+	flags.BoolVar(&o.view.All, "all", false, "also show unchanged objects, and fields that are unchanged or filled in by the server")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "text", "json", "html")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

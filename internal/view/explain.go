@@ -22,7 +22,7 @@ type ExplainOptions struct {
 	ShowSecrets bool
 	// Only is a KIND or KIND/NAME. With none, the objects that change are explained.
 	Only string
-	// All keeps the fields that are unchanged or the server's, which are otherwise left out of a long table.
+	// All keeps the unchanged objects, and the routine fields that are otherwise left out of a long table.
 	All bool
 	// Compare adds what other ways of updating each object would do.
 	Compare bool
@@ -93,7 +93,7 @@ func NewExplanation(plan *apply.Plan, opts ExplainOptions) (*Explanation, error)
 		if opts.Only != "" && !c.Ref.Matches(opts.Only) {
 			continue
 		}
-		if opts.Only == "" && len(plan.Changes) > 1 && c.Action == apply.Unchanged && c.Problem == "" {
+		if opts.Only == "" && !opts.All && len(plan.Changes) > 1 && c.Action == apply.Unchanged && c.Problem == "" {
 			e.Unchanged++
 			continue
 		}

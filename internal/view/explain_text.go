@@ -28,7 +28,7 @@ func (e *Explanation) Print(w io.Writer, l Layout) error {
 		blocks = append(blocks, strings.Join(l.ruleLines(e.Rules), "\n"))
 	}
 	for _, notice := range e.Notices {
-		blocks = append(blocks, noticeLines(l.Style, notice)...)
+		blocks = append(blocks, strings.Join(l.noticeLines(notice), "\n"))
 	}
 	if e.Unchanged > 0 {
 		blocks = append(blocks, l.Style.Dim(e.unchangedSentence()))

@@ -28,6 +28,7 @@ func mergeFlatten(obj map[string]any) mergeLeaves {
 		leaves.add(name, obj[name])
 	}
 	leaves.add("metadata.labels", obj["metadata"].(map[string]any)["labels"])
+	delete(leaves, "metadata.labels.app.kubernetes.io/managed-by") // the ownership mark
 	return leaves
 }
 
@@ -141,7 +142,8 @@ func (s mergeStep) checkAgainstKubectl(t *testing.T) bool {
 	}
 	differences := s.after.differences(s.theirs)
 	for _, path := range differences {
-		if !mergeTouches(s.fields, path, corrected) && !s.repeats(path) {
+		alias := strings.TrimSuffix(path, "Name") // the server copies a serviceAccount that kubectl leaves
+		if !mergeTouches(s.fields, path, corrected) && !mergeTouches(s.fields, alias, corrected) && !s.repeats(path) {
 			t.Errorf("%s: %s is %q, and %q with kubectl; no rule says why. It was %q", s.ref, path, s.after[path], s.theirs[path], s.before[path])
 		}
 	}
@@ -244,14 +246,11 @@ func mergeRunStep(t *testing.T, e *testenv.Env, manifests map[string]string) []m
 	}
 	fields := map[string][]merge.Field{}
 	before, theirs := live(), mergeKubectlWould(t, e, manifests)
-	for _, kind := range mergeHistoryKinds { // by name, so that the unchanged objects are there too
-		plan.Objects = nil
-		if err := json.Unmarshal([]byte(e.Run("explain", "app", file, kind, "-o", "json").Stdout), &plan); err != nil {
-			t.Fatal(err)
-		}
-		for _, obj := range plan.Objects {
-			fields[obj.Kind+"/"+obj.Name] = obj.Fields
-		}
+	if err := json.Unmarshal([]byte(e.Run("explain", "app", file, "--all", "-o", "json").Stdout), &plan); err != nil {
+		t.Fatal(err)
+	}
+	for _, obj := range plan.Objects {
+		fields[obj.Kind+"/"+obj.Name] = obj.Fields
 	}
 	e.Run("upgrade", "--install", "app", file, "--wait=false")
 	second := e.Proxy(nil)

@@ -181,7 +181,7 @@ spec:
 	mergeDeploy(e, widget("{port: 1}, {port: 2}"))
 	e.Patch(ref, "spec: {color: red, owner: ann, git: null, url: b, ports: [{port: 1}, {port: 1, protocol: UDP}, {port: 2}]}")
 	mergeDeploy(e, widget("{port: 1}, {port: 3}"))
-	e.Expect(ref, "{.spec.color} {.spec.owner} {.spec.git}{.spec.url} {.spec.ports[*].port} {.spec.ports[*].protocol}", "blue ann a 1 3 1 TCP TCP UDP")
+	e.Expect(ref, "{.spec.color} {.spec.owner} {.spec.git}{.spec.url} {.spec.ports[*].port} {.spec.ports[*].protocol}", "blue ann a 1 1 3 TCP UDP TCP")
 	e.Run("last-applied", ref).Says("Current", "ports[1/UDP]")
 }
 

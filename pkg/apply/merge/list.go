@@ -170,14 +170,19 @@ func missing(ids []string, other keyed) []string {
 }
 
 // interleave keeps our items in the manifest's order. As with kubectl, an item of someone else's goes ahead of
-// the next of ours only if it was ahead of it before.
+// the next of ours only if it was ahead of it before; a new item that makes up for a deleted one counts as last.
 func interleave(ours, others, live []string) []string {
 	if len(others) == 0 {
 		return ours
 	}
 	position := make(map[string]int, len(live))
 	for i, id := range live {
-		position[id] = i + 1 // a new item has 0
+		position[id] = i + 1
+	}
+	added := slices.DeleteFunc(slices.Clone(ours), func(id string) bool { return position[id] > 0 })
+	deleted := len(live) - len(others) - (len(ours) - len(added))
+	for _, id := range added[:min(deleted, len(added))] {
+		position[id] = len(live) + 1
 	}
 	order := make([]string, 0, len(ours)+len(others))
 	for _, id := range ours {

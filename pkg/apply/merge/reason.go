@@ -42,7 +42,7 @@ func (m *merger) keepOthers(p *place) (any, bool) {
 	switch {
 	case p.annotated != nil:
 		return m.keep(p, RuleRecordedBase, "never ours, though the annotation has it")
-	case dropped:
+	case dropped, p.parent.is("metadata", "labels") && p.parent.wasOurs() && dig(m.Desired, "metadata", "labels") == nil:
 		return m.keep(p, RuleOthersStay, "never ours, though the chart dropped what is around it")
 	}
 	return m.keep(p, RuleNeverOurs, "never ours")

@@ -26,7 +26,7 @@ func TestThreeWay(t *testing.T) {
 		{name: "false is put back", kind: container, base: "tty: false", live: "tty: true", desired: "tty: false", want: "tty: false", fields: "revert tty reverted"},
 		{name: "an empty block is added", kind: container, desired: "securityContext: {runAsUser: null}", want: "securityContext: {}", fields: "add securityContext added"},
 		{name: "finalizers", kind: configMap, base: "metadata: {finalizers: [z, a]}", live: "metadata: {finalizers: [z, other, a]}",
-			desired: "metadata: {finalizers: [z, b]}", want: "metadata: {finalizers: [z, b, other]}",
+			desired: "metadata: {finalizers: [z, b]}", want: "metadata: {finalizers: [z, other, b]}",
 			fields: "add finalizers[b] added; keep finalizers[other] never-ours; remove finalizers[a] recorded-base"},
 		{name: "a selector that is replaced whole", kind: kindOf("policy/v1", "PodDisruptionBudget", "spec: {selector: {matchLabels: {%s}}}"),
 			base: "a: a, b: b", live: "a: a, b: b", desired: "a: a, b: c", want: "a: a, b: c", fields: "change selector changed"},
@@ -75,7 +75,7 @@ func TestKeysThatRepeat(t *testing.T) {
 		change("host aliases", podSpec, "hostAliases: [{ip: a, hostnames: [a]}, {ip: a, hostnames: [b]}]", "hostAliases: [{ip: a, hostnames: [a]}, {ip: a, hostnames: [c]}]", "change hostAliases[a#2].hostnames full-key"),
 		change("no key at all", podSpec, "imagePullSecrets: [{}]", "imagePullSecrets: [{}, {name: a}]", "add imagePullSecrets[a] full-key"),
 		{name: "someone else's protocol", kind: service, base: "ports: [" + tcp + "]", live: "ports: [" + tcp + "," + udp + "]", desired: "ports: [{name: h, port: 80}]",
-			want: "ports: [{name: h, port: 80}," + udp + "]", fields: "add ports[80/TCP] full-key; remove ports[53/TCP] recorded-base; keep ports[53/UDP] full-key"},
+			want: "ports: [" + udp + ",{name: h, port: 80}]", fields: "add ports[80/TCP] full-key; remove ports[53/TCP] recorded-base; keep ports[53/UDP] full-key"},
 		{name: "renumbered by hand", kind: service, base: "ports: [" + tcp + "]", live: "ports: [{name: t, port: 54}]", desired: "ports: [" + tcp + "]",
 			want: "ports: [" + tcp + "]", fields: "revert ports[53/TCP] reverted; remove ports[54/TCP] name-clash"},
 	})

@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"example.com/kubectl-release/internal/teach"
+	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// What each lesson's prose claims that the engine prints.
+var lessonClaims = map[string][]string{
+	"inputs":         {"- data.size small small · dropped", "= data.owner · ann · never-ours", "size: null # null deletes the field"},
+	"delete-or-keep": {"! data.edited mine by-hand mine reverted", "! data.erased mine · mine reverted", "= data.foreign · by-hand · never-ours"},
+	"two-way":        {"! replicas 3 0 3 reverted", "~ replicas would be 0, in place of 3 - containers[mesh] would be missing"},
+	"lists":          {"= containers[app].env[TRACE]", "[sleep, 1d, 2h] [sleep, 7d] changed", "$patch: delete # deletes", "- ports[53/UDP] would be missing"},
+	"create":         {"# Missing:", "= data.size · small · never-ours", "no field can be deleted"},
+	"surge":          {"peak 4", "low 2", "Undoing"},
+	"undo":           {"# Stale:", "recorded-base", "no corrections + containers[logs] would be left"},
+	"checksum":       {"1 object unchanged", "Deployment/web update replaces 2 pods"},
+	"crd":            {"It has no status: no controller has answered.", "A JSON merge patch"},
+}
+
+func TestLearn(t *testing.T) {
+	t.Parallel()
+	lessons, err := teach.Lessons()
+	if err != nil || len(lessons) != len(lessonClaims) {
+		t.Fatal(len(lessons), err)
+	}
+	offline := testenv.Offline(t)
+	list := offline.Run("learn")
+	offline.Fail("learn", "nothing").Says("no lesson")
+	offline.Fail("learn", "1", "--export", filepath.Dir(offline.File("mine/v1.yaml", "mine"))).Says("not empty")
+	for _, lesson := range lessons {
+		list.Says(lesson.Title)
+		t.Run(lesson.Name, func(t *testing.T) {
+			t.Parallel()
+			printed := strings.Join(strings.Fields(offline.For(t).Run("learn", lesson.Number).Stdout), " ")
+			for _, claim := range lessonClaims[lesson.Name] {
+				if !strings.Contains(printed, claim) {
+					t.Errorf("the lesson does not print %q", claim)
+				}
+			}
+			repeatLesson(t, lesson.Name)
+		})
+	}
+}
+
+// repeatLesson runs a lesson's exported commands with the real kubectl, and checks what they say they print.
+func repeatLesson(t *testing.T, name string) {
+	shell, err := exec.LookPath("sh")
+	if err != nil {
+		t.Skip("no shell")
+	}
+	e := testenv.New(t)
+	e = e.WithEnv("PATH=" + filepath.Dir(testenv.Tool(t, "kubectl")) + string(os.PathListSeparator) + filepath.Dir(testenv.Binary(t)))
+	dir := filepath.Join(e.Dir, "lesson")
+	e.Run("learn", name, "--export", dir)
+	read := func(file string) []byte {
+		content, err := os.ReadFile(filepath.Join(dir, file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return content
+	}
+	var last testenv.Result
+	for line := range strings.SplitSeq(string(read(teach.ScriptFile)), "\n") {
+		switch expected, isOutput := strings.CutPrefix(line, "#> "); {
+		case isOutput:
+			last.Says(expected)
+		case strings.HasSuffix(line, "as in live.yaml."):
+			var shown kube.Object
+			if err := yaml.Unmarshal(read("live.yaml"), &shown); err != nil {
+				t.Fatal(err)
+			}
+			for _, f := range merge.Compare(e.Get(kube.RefOf(&shown).String()).Object, shown.Object, nil) {
+				if !strings.Contains(fmt.Sprint(f.Path, f.Live), "deployment.kubernetes.io/revision") && !strings.HasSuffix(f.Path, "imagePullPolicy") {
+					t.Errorf("%s is %v on the cluster, and %v in live.yaml", f.Path, f.Live, f.Desired)
+				}
+			}
+		case line != "" && line[0] != '#':
+			last = e.Exec(shell, "-c", "cd lesson && "+line).Exits(0)
+		}
+	}
+}
