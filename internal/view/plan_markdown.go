@@ -62,10 +62,12 @@ func markdownText(text string) string {
 		startsMarkup := i == 0 && strings.ContainsRune("-+=", r) ||
 			strings.ContainsRune(".)", r) && (strings.HasSuffix(text[:i], "www") || strings.TrimLeft(text[:i], "0123456789") == "") ||
 			r == ':' && !strings.HasPrefix(text[i:], ": ")
-		if startsMarkup || strings.ContainsRune("\\`*_[]<>#|~&$@", r) {
+		if startsMarkup || strings.ContainsRune("\\`*_[]<>#|~&$", r) {
 			out.WriteByte('\\')
 		}
-		out.WriteRune(r)
+		if out.WriteRune(r); r == '@' {
+			out.WriteString("<!-- -->") // no backslash keeps it from becoming a mention or a mail link
+		}
 	}
 	return out.String()
 }

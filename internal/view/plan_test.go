@@ -167,7 +167,7 @@ func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	change := updateOf("Role", "<b>*x*", changeOf("data.readme", "a\nb\n", "a\n```\n# b\n"))
-	change.Notes = []string{"see [this](http://example.com)\n# now"}
+	change.Notes = []string{"see [this](http://example.com)\n# now @bob"}
 	expectText(t, printed(t, NewReport(planOf(change), ReportOptions{}).Markdown, Layout{ContextLines: 1}), strings.ReplaceAll(`
 ### Plan: upgrade web in namespace shop, revision 2
 
@@ -175,7 +175,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 
 #### Update Role/\<b\>\*x\*
 
-> **Note:** see \[this\](http\://example.com) \# now
+> **Note:** see \[this\](http\://example.com) \# now @<!-- -->bob
 
 ''''diff
 @@ ~ data.readme: chart changed @@
