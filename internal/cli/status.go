@@ -8,13 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/release"
 )
 
 type statusFlags struct {
 	watchFlags
-	version int
-	format  string
-	follow  bool
+	version     int
+	format      string
+	follow      bool
+	showSecrets bool
 }
 
 func statusCommand(a *app) *cobra.Command {
@@ -35,6 +37,7 @@ With --watch, follow the rollouts to their end, and exit with 1 if one fails. No
 	a.addRevisionFlag(cmd, &f.version)
 	addOutputFlag(cmd, &f.format)
 	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "follow the rollouts until they have ended")
+	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the values of Secrets in the notes, JSON and YAML")
 	f.addFlags(cmd)
 	// Helm 3 needs these two for what is always shown here.
 	for _, name := range []string{"show-desc", "show-resources"} {
@@ -63,7 +66,14 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
-	return printAs(a.Out, f.format, status, func() error {
+	shown := *status
+	if !f.showSecrets {
+		shown.Record = (&release.Result{Record: status.Record}).Redacted()
+		if f.format != "table" {
+			shown.Resources = release.RedactResources(status.Record, status.Resources)
+		}
+	}
+	return printAs(a.Out, f.format, shown, func() error {
 		if err := status.PrintHeader(a.Out); err != nil {
 			return err
 		}
@@ -73,7 +83,7 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 		if err := f.printRollouts(ctx, a, status); err != nil {
 			return err
 		}
-		return status.PrintDetails(a.Out)
+		return shown.PrintDetails(a.Out)
 	})
 }
 

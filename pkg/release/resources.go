@@ -17,6 +17,7 @@ import (
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/lastapplied"
 )
 
 // Resources is the live state of a revision's objects of one kind.
@@ -58,6 +59,33 @@ func LiveResources(ctx context.Context, client *kube.Client, record *history.Rec
 		return nil, err
 	}
 	return append(groupByKind(own), groupByKind(related)...), nil
+}
+
+// RedactResources returns a copy of groups whose objects are safe to print in a log: a Secret has its keys and no
+// values, and the values of the live and the recorded Secrets are masked in the rest.
+func RedactResources(record *history.Record, groups []*Resources) []*Resources {
+	secrets, _ := new(decoder).recorded(record) // LiveResources has reported any error
+	for _, group := range groups {
+		for _, obj := range group.Objects {
+			if group.Resource == kube.Secrets {
+				secrets = append(secrets, apply.Manifest{Object: obj})
+			}
+		}
+	}
+	plan := apply.Unplanned(apply.Request{Desired: secrets})
+	redacted := make([]*Resources, len(groups))
+	for i, group := range groups {
+		redacted[i] = new(*group)
+		redacted[i].Objects = make([]*kube.Object, len(group.Objects))
+		for n, obj := range group.Objects {
+			safe := &kube.Object{Object: redactTable(lastapplied.Redact(obj.Object), plan)}
+			if group.Resource == kube.Secrets { // one that kubectl apply wrote holds the values
+				unstructured.RemoveNestedField(safe.Object, "metadata", "annotations", lastapplied.Key)
+			}
+			redacted[i].Objects[n] = safe
+		}
+	}
+	return redacted
 }
 
 func podSelector(obj *kube.Object) string {

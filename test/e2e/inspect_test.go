@@ -119,3 +119,30 @@ func TestGetValuesSaysWhereEachWasSet(t *testing.T) {
 		`{"path":"image.tag","value":"two","origin":"--set"}`,
 		`{"path":"sub.port","value":80,"origin":"the chart's defaults"}`)
 }
+
+func TestStatusMasksSecretsAndGetDoesNot(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	const password, encoded, rotated = "correct-horse", "Y29ycmVjdC1ob3JzZQ==", "YmF0dGVyeS1zdGFwbGU="
+	e.Helm("install", "web", "--set", "password="+password, e.Chart(testenv.Files{
+		"templates/NOTES.txt": "Log in with {{ .Values.password }}.",
+		"templates/a.yaml": `apiVersion: v1
+kind: Secret
+metadata: {name: login}
+stringData: {password: {{ .Values.password }}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: client}
+data: {url: "db://app:{{ .Values.password }}@db"}`,
+	}))
+	e.Kubectl("apply", "-f", e.Manifest("{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {extra: "+rotated+"}}"))
+	for _, format := range []string{"table", "json", "yaml"} {
+		e.Run("status", "web", "-o", format).Says("Log in with", "login").Omits(password, encoded, rotated)
+	}
+	// The record's value is masked wherever it is still live, also once the Secret has another.
+	e.Patch("secret/login", "data: {password: "+rotated+"}")
+	e.Run("status", "web", "-o", "json").Omits(password, encoded, rotated)
+	e.Run("status", "web", "-o", "json", "--show-secrets").Says(password, rotated)
+	e.Run("get", "notes", "web").Says(password)
+}
