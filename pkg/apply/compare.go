@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -72,12 +73,12 @@ func (p *Plan) EditedSince(ctx context.Context, client *kube.Client) (map[kube.R
 func (e *Executor) GiveBack(ctx context.Context, plan *Plan, c *Change) (*kube.Object, error) {
 	before, after := essence(c.Live), essence(c.Result)
 	if HoldsData(c.Ref) {
-		before = with(after, before["metadata"], "metadata") // a claim cannot shrink, and a CRD is never downgraded
+		before = nested.With(after, before["metadata"], "metadata") // a claim cannot shrink, and a CRD is never downgraded
 	}
 	if OwnerOf(c.Live).Name == "" {
 		for section, marks := range map[string]map[string]string{"labels": plan.request.Owner.labels(), "annotations": plan.request.Owner.annotations()} {
 			for key, value := range marks {
-				before = with(before, value, "metadata", section, key)
+				before = nested.With(before, value, "metadata", section, key)
 			}
 		}
 	}

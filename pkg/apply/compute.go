@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
@@ -32,7 +33,8 @@ func Compute(o *Observation) *Plan {
 	})
 	plan.Changes = append(plan.Changes, o.deletions()...)
 	plan.newNamespaces = map[string]bool{}
-	for _, ref := range plan.made() {
+	plan.made = plan.listMade()
+	for _, ref := range plan.made {
 		if ref.Is("", kube.Namespaces.Kind) {
 			plan.newNamespaces[ref.Name] = true
 		}
@@ -71,6 +73,7 @@ func (p *Plan) decide(c *Change, problem string, before *past) {
 		c.keep(problem)
 		return
 	}
+	c.allowForDeletion(before != nil)
 	if p.request.Restoring {
 		c.keepGrownClaim()
 	}
@@ -84,7 +87,7 @@ func (p *Plan) decide(c *Change, problem string, before *past) {
 		return
 	}
 	if c.Live == nil {
-		c.Expired = before != nil && c.Ref.Is("batch", "Job") && field[map[string]any](before.Object.Object, "spec")["ttlSecondsAfterFinished"] != nil
+		c.Expired = before != nil && c.Ref.Is("batch", "Job") && nested.Get[map[string]any](before.Object.Object, "spec")["ttlSecondsAfterFinished"] != nil
 		return
 	}
 	p.guardCRD(c)
@@ -154,17 +157,30 @@ func (c *Change) keep(reason string) {
 	c.Action, c.Reason, c.Problem, c.Fields, c.Predicted = Keep, reason, "", nil, c.Live
 }
 
+// allowForDeletion plans for an object that is being deleted, as after a recent uninstall. A patch would be lost
+// with it, so it is made again once it has gone. A running release's claim or custom resource may never go.
+func (c *Change) allowForDeletion(recorded bool) {
+	switch {
+	case c.Live == nil || c.Live.GetDeletionTimestamp() == nil:
+	case recorded && (isClaim(c.Ref) || !merge.IsBuiltIn(c.Resource.GVK())):
+		c.Notes = append(c.Notes, "someone is deleting it; once it has gone, the next deploy makes it again")
+	default:
+		c.Notes = append(c.Notes, "the one that is being deleted has to go first")
+		c.leaving, c.Live, c.Input.Live = c.Live, nil, nil
+	}
+}
+
 // keepGrownClaim restores all of a claim but its size, which can only grow.
 func (c *Change) keepGrownClaim() {
 	if !isClaim(c.Ref) || c.Live == nil {
 		return
 	}
 	path := []string{"spec", "resources", "requests", "storage"}
-	size := field[string](c.Live.Object, path...)
+	size := nested.Get[string](c.Live.Object, path...)
 	live, liveErr := resource.ParseQuantity(size)
-	wanted, wantedErr := resource.ParseQuantity(fmt.Sprint(field[any](c.Desired.Object, path...)))
+	wanted, wantedErr := resource.ParseQuantity(fmt.Sprint(nested.Get[any](c.Desired.Object, path...)))
 	if liveErr == nil && wantedErr == nil && live.Cmp(wanted) > 0 {
-		c.Input.Desired = with(c.Input.Desired, size, path...)
+		c.Input.Desired = nested.With(c.Input.Desired, size, path...)
 		c.Lasting = fmt.Sprintf("stays at %s, because a claim cannot shrink", size)
 		c.Notes = append(c.Notes, c.Lasting)
 	}
@@ -173,8 +189,8 @@ func (c *Change) keepGrownClaim() {
 // templateEditedOutside reports whether anyone but us has written to a workload's pod template.
 func templateEditedOutside(live *kube.Object) bool {
 	return live != nil && rollout.IsWorkload(kube.RefOf(live)) &&
-		slices.ContainsFunc(items(live.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
-			return entry["manager"] != kube.FieldManager && field[any](entry, "fieldsV1", "f:spec", "f:template") != nil
+		slices.ContainsFunc(nested.Items(live.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
+			return entry["manager"] != kube.FieldManager && nested.Get[any](entry, "fieldsV1", "f:spec", "f:template") != nil
 		})
 }
 
@@ -188,7 +204,7 @@ func (o *Observation) olderTemplates() map[kube.Ref][]any {
 		for _, m := range revision.Objects {
 			if ref := kube.RefOf(m.Object); rollout.IsWorkload(ref) {
 				ref.Namespace = cmp.Or(ref.Namespace, o.request.Owner.Namespace)
-				templates[ref] = append(templates[ref], field[any](m.Object.Object, "spec", "template"))
+				templates[ref] = append(templates[ref], nested.Get[any](m.Object.Object, "spec", "template"))
 			}
 		}
 	}
@@ -200,7 +216,7 @@ func (o *Observation) olderTemplates() map[kube.Ref][]any {
 func restoredVersions(in merge.Input, templates []any) []map[string]any {
 	var versions []map[string]any
 	for _, template := range templates {
-		version := with(in.Applied[0], template, "spec", "template")
+		version := nested.With(in.Applied[0], template, "spec", "template")
 		result, err := merge.Merge(merge.Input{Applied: []map[string]any{version}, Live: in.Live, Desired: version})
 		if err == nil && !slices.ContainsFunc(result.Fields, func(f merge.Field) bool { return strings.HasPrefix(f.Path, "spec.template") }) {
 			versions = append(versions, version)

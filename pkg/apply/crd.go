@@ -6,20 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
 // ResourcesOf returns the resources that a CustomResourceDefinition serves, one for each version.
 func ResourcesOf(crd *kube.Object) []kube.Resource {
 	var resources []kube.Resource
-	for _, version := range items(crd.Object, "spec", "versions") {
-		if field[bool](version, "served") {
+	for _, version := range nested.Items(crd.Object, "spec", "versions") {
+		if nested.Get[bool](version, "served") {
 			resources = append(resources, kube.Resource{
-				Group:      field[string](crd.Object, "spec", "group"),
-				Version:    field[string](version, "name"),
-				Kind:       field[string](crd.Object, "spec", "names", "kind"),
-				Plural:     field[string](crd.Object, "spec", "names", "plural"),
-				Namespaced: field[string](crd.Object, "spec", "scope") == "Namespaced",
+				Group:      nested.Get[string](crd.Object, "spec", "group"),
+				Version:    nested.Get[string](version, "name"),
+				Kind:       nested.Get[string](crd.Object, "spec", "names", "kind"),
+				Plural:     nested.Get[string](crd.Object, "spec", "names", "plural"),
+				Namespaced: nested.Get[string](crd.Object, "spec", "scope") == "Namespaced",
 			})
 		}
 	}
@@ -31,8 +32,8 @@ func crdName(res kube.Resource) string { return res.Plural + "." + res.Group }
 
 func crdVersions(crd *kube.Object) map[string]map[string]any {
 	versions := map[string]map[string]any{}
-	for _, version := range items(crd.Object, "spec", "versions") {
-		versions[field[string](version, "name")] = version
+	for _, version := range nested.Items(crd.Object, "spec", "versions") {
+		versions[nested.Get[string](version, "name")] = version
 	}
 	return versions
 }
@@ -42,12 +43,12 @@ func crdLoss(live, desired *kube.Object) string {
 	var lost []string
 	before, after := crdVersions(live), crdVersions(desired)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if after[name] == nil || field[bool](before[name], "served") && !field[bool](after[name], "served") {
+		if after[name] == nil || nested.Get[bool](before[name], "served") && !nested.Get[bool](after[name], "served") {
 			lost = append(lost, "version "+name)
 			continue
 		}
 		schemaOf := func(version map[string]any) map[string]any {
-			return field[map[string]any](version, "schema", "openAPIV3Schema")
+			return nested.Get[map[string]any](version, "schema", "openAPIV3Schema")
 		}
 		for _, path := range lostFields(schemaOf(before[name]), schemaOf(after[name]), "") {
 			lost = append(lost, fmt.Sprintf("field %s of %s", strings.TrimPrefix(path, "."), name))
@@ -60,22 +61,22 @@ func crdLoss(live, desired *kube.Object) string {
 func lostFields(before, after map[string]any, path string) []string {
 	const keepsUnknown = "x-kubernetes-preserve-unknown-fields"
 	var lost []string
-	open := field[bool](after, keepsUnknown) || after["additionalProperties"] != nil
-	if field[bool](before, keepsUnknown) && !open && after["properties"] == nil {
+	open := nested.Get[bool](after, keepsUnknown) || after["additionalProperties"] != nil
+	if nested.Get[bool](before, keepsUnknown) && !open && after["properties"] == nil {
 		lost = append(lost, path+".*")
 	}
-	properties := field[map[string]any](before, "properties")
+	properties := nested.Get[map[string]any](before, "properties")
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		switch child := field[map[string]any](after, "properties", name); {
+		switch child := nested.Get[map[string]any](after, "properties", name); {
 		case child != nil:
-			lost = append(lost, lostFields(field[map[string]any](properties, name), child, path+"."+name)...)
+			lost = append(lost, lostFields(nested.Get[map[string]any](properties, name), child, path+"."+name)...)
 		case !open && (path != "" || !slices.Contains([]string{"apiVersion", "kind", "metadata"}, name)):
 			lost = append(lost, path+"."+name)
 		}
 	}
 	for _, key := range []string{"items", "additionalProperties"} {
-		if child := field[map[string]any](before, key); child != nil && !field[bool](after, keepsUnknown) {
-			lost = append(lost, lostFields(child, field[map[string]any](after, key), path+"[]")...)
+		if child := nested.Get[map[string]any](before, key); child != nil && !nested.Get[bool](after, keepsUnknown) {
+			lost = append(lost, lostFields(child, nested.Get[map[string]any](after, key), path+"[]")...)
 		}
 	}
 	return lost
@@ -84,7 +85,7 @@ func lostFields(before, after map[string]any, path string) []string {
 // lostStoredVersion returns a version in which objects may still be stored and which desired lacks, or "".
 func lostStoredVersion(live, desired *kube.Object) string {
 	versions := crdVersions(desired)
-	for _, stored := range field[[]any](live.Object, "status", "storedVersions") {
+	for _, stored := range nested.Get[[]any](live.Object, "status", "storedVersions") {
 		if name, _ := stored.(string); versions[name] == nil {
 			return name
 		}
@@ -94,7 +95,7 @@ func lostStoredVersion(live, desired *kube.Object) string {
 
 // established reports whether the server serves a CRD's objects.
 func established(crd *kube.Object) bool {
-	return crd != nil && slices.ContainsFunc(items(crd.Object, "status", "conditions"), func(condition map[string]any) bool {
+	return crd != nil && slices.ContainsFunc(nested.Items(crd.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return condition["type"] == "Established" && condition["status"] == "True"
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -96,7 +97,7 @@ func (o *Observation) claimsOf(set *Change) []*Change {
 	for _, claim := range o.claims[set.Ref] {
 		c := &Change{Ref: kube.RefOf(claim), Resource: kube.Claims, Live: claim, Action: Delete, Reason: "a claim of " + set.Ref.String()}
 		switch {
-		case field[string](set.Live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+		case nested.Get[string](set.Live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
 			taken = append(taken, claim.GetName())
 			continue
 		case hasKeepPolicy(claim):
@@ -125,7 +126,7 @@ func (o *Observation) readDependents(ctx context.Context, group *errgroup.Group,
 				o.inUse[p.ref] = reason
 				return nil
 			})
-		case isStatefulSet(p.ref) && len(items(live.Object, "spec", "volumeClaimTemplates")) > 0:
+		case isStatefulSet(p.ref) && len(nested.Items(live.Object, "spec", "volumeClaimTemplates")) > 0:
 			group.Go(func() error {
 				claims, err := r.List(ctx, kube.Claims, p.ref.Namespace)
 				if apierrors.IsForbidden(err) && !o.request.DeleteData {
@@ -168,13 +169,13 @@ func (o *Observation) whyInUse(ctx context.Context, client *kube.Client, crd *ku
 
 // madeBy reports whether a claim has the name and the labels that a StatefulSet gives its own.
 func madeBy(set, claim *kube.Object) bool {
-	for key, value := range field[map[string]any](set.Object, "spec", "selector", "matchLabels") {
-		if field[any](claim.Object, "metadata", "labels", key) != value {
+	for key, value := range nested.Get[map[string]any](set.Object, "spec", "selector", "matchLabels") {
+		if nested.Get[any](claim.Object, "metadata", "labels", key) != value {
 			return false
 		}
 	}
-	return slices.ContainsFunc(items(set.Object, "spec", "volumeClaimTemplates"), func(template map[string]any) bool {
-		ordinal, ok := strings.CutPrefix(claim.GetName(), field[string](template, "metadata", "name")+"-"+set.GetName()+"-")
+	return slices.ContainsFunc(nested.Items(set.Object, "spec", "volumeClaimTemplates"), func(template map[string]any) bool {
+		ordinal, ok := strings.CutPrefix(claim.GetName(), nested.Get[string](template, "metadata", "name")+"-"+set.GetName()+"-")
 		_, err := strconv.ParseUint(ordinal, 10, 32)
 		return ok && err == nil
 	})

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -44,8 +45,9 @@ func needsEarlierObject(p *Plan, c *Change, err error) string {
 	if !isMissing(err) {
 		return ""
 	}
-	for _, ref := range p.made() {
-		if ref != c.Ref && mentions(err, ref.Name) && strings.Contains(squeeze(err.Error()), squeeze(ref.Kind)) {
+	text := squeeze(err.Error())
+	for _, ref := range p.made {
+		if ref != c.Ref && strings.Contains(text, squeeze(ref.Name)) && strings.Contains(text, squeeze(ref.Kind)) {
 			return ref.String() + " is made first"
 		}
 	}
@@ -57,7 +59,7 @@ func needsRole(p *Plan, c *Change, err error) string {
 	if !isBinding(c.Ref) || c.Desired == nil || !apierrors.IsNotFound(err) && !mentions(err, "attempting to grant") {
 		return ""
 	}
-	role := kube.Ref{Group: c.Ref.Group, Kind: field[string](c.Desired.Object, "roleRef", "kind"), Name: field[string](c.Desired.Object, "roleRef", "name")}
+	role := kube.Ref{Group: c.Ref.Group, Kind: nested.Get[string](c.Desired.Object, "roleRef", "kind"), Name: nested.Get[string](c.Desired.Object, "roleRef", "name")}
 	if role.Kind == "Role" {
 		role.Namespace = c.Ref.Namespace
 	}
@@ -84,8 +86,8 @@ func (p *Plan) ownsWebhook(err error) bool {
 
 func namesWebhookOf(config *Change, err error) bool {
 	return slices.ContainsFunc([]*kube.Object{config.Live, config.Desired}, func(obj *kube.Object) bool {
-		return obj != nil && slices.ContainsFunc(items(obj.Object, "webhooks"), func(webhook map[string]any) bool {
-			return mentions(err, `webhook "`+field[string](webhook, "name")+`"`)
+		return obj != nil && slices.ContainsFunc(nested.Items(obj.Object, "webhooks"), func(webhook map[string]any) bool {
+			return mentions(err, `webhook "`+nested.Get[string](webhook, "name")+`"`)
 		})
 	})
 }
@@ -136,8 +138,7 @@ func needsHookJob(p *Plan, c *Change, err error) string {
 	return ""
 }
 
-// made lists what the plan and the steps before it create.
-func (p *Plan) made() []kube.Ref {
+func (p *Plan) listMade() []kube.Ref {
 	var refs []kube.Ref
 	for _, m := range p.request.Earlier {
 		refs = append(refs, kube.RefOf(m.Object))

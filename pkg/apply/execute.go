@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -142,10 +143,12 @@ func (r *run) eachKind(ctx context.Context, changes []*Change, do func(*Change) 
 // write sends one change. If the object is no longer as planned, it is read and merged again.
 func (r *run) write(ctx context.Context, c *Change) error {
 	action, before := c.Action, c.Live
+	makeRoom := r.awaitGone
 	if action == Recreate {
-		if err := r.makeRoom(ctx, c); err != nil {
-			return err
-		}
+		makeRoom = r.makeRoom
+	}
+	if err := makeRoom(ctx, c); err != nil {
+		return err
 	}
 	settled := time.Now().Add(settleTime)
 	for conflicts := 0; c.Writes(); {
@@ -202,7 +205,7 @@ func (c *Change) update(ctx context.Context, client *kube.Client, resourceVersio
 		var fields map[string]any
 		err := kjson.Unmarshal(patch, &fields)
 		if err == nil {
-			patch, err = json.Marshal(with(fields, resourceVersion, "metadata", "resourceVersion"))
+			patch, err = json.Marshal(nested.With(fields, resourceVersion, "metadata", "resourceVersion"))
 		}
 		if err != nil {
 			return nil, err

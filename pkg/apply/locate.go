@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -87,8 +88,8 @@ func (l locator) place(m Manifest, recorded bool) located {
 
 // settle gives obj the version and the namespace that the resource calls for.
 func (l locator) settle(obj *kube.Object, res kube.Resource) *kube.Object {
-	fields := with(obj.Object, res.APIVersion(), "apiVersion")
-	settled := &kube.Object{Object: with(fields, cmp.Or(obj.GetNamespace(), l.namespace), "metadata", "namespace")}
+	fields := nested.With(obj.Object, res.APIVersion(), "apiVersion")
+	settled := &kube.Object{Object: nested.With(fields, cmp.Or(obj.GetNamespace(), l.namespace), "metadata", "namespace")}
 	if !res.Namespaced {
 		settled.SetNamespace("")
 	}

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -166,7 +167,7 @@ func (r *Reader) readLive(ctx context.Context, discovery *kube.Discovery, at loc
 	}
 	live, err := r.Get(ctx, res, at.ref.Namespace, at.ref.Name)
 	if live != nil && res != at.resource {
-		live = &kube.Object{Object: with(live.Object, at.resource.APIVersion(), "apiVersion")}
+		live = &kube.Object{Object: nested.With(live.Object, at.resource.APIVersion(), "apiVersion")}
 	}
 	return live, err
 }

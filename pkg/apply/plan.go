@@ -59,7 +59,7 @@ type Change struct {
 	body        *kube.Object // what a create or a replace sends
 	cause       error        // the kind of error behind Problem
 	replace     bool         // send body with a PUT
-	lingers     bool         // deleted, but not gone yet
+	leaving     *kube.Object // the object under this name that is deleted, but not gone yet
 	deleteFirst bool         // a dropped object that --recreate removes before its successor is made
 	unchecked   bool         // needs an earlier step, so the dry run proved nothing
 	hook        bool         // only its shape is checked
@@ -87,6 +87,7 @@ type Plan struct {
 	request       Request
 	hooks         []*Change // only ever dry-run
 	redactor      func() *strings.Replacer
+	made          []kube.Ref // by the plan and by the steps before it
 	newNamespaces map[string]bool
 }
 

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -114,13 +115,13 @@ func (p *Plan) dryCreate(ctx context.Context, client *kube.Client, c *Change, op
 	if p.newNamespaces[c.Ref.Namespace] {
 		// The server refuses anything in a namespace that is still to come, before it looks at it. It can
 		// judge the object's own shape in another one.
-		body = &kube.Object{Object: with(body.Object, metav1.NamespaceDefault, "metadata", "namespace")}
+		body = &kube.Object{Object: nested.With(body.Object, metav1.NamespaceDefault, "metadata", "namespace")}
 	}
 	err := client.Check(ctx, c.Resource, body, opts)
 	switch {
 	case apierrors.IsAlreadyExists(err): // the last of the server's checks, so the others have passed
 		return nil
-	case err != nil && c.Action == Recreate && mentions(err, "already allocated", "exceeded quota"): // by its old self
+	case err != nil && (c.Action == Recreate || c.leaving != nil) && mentions(err, "already allocated", "exceeded quota"): // by its old self
 		return nil
 	case body != c.body && err != nil && !isMalformed(err) && !isUnserved(err) && apierrors.ReasonForError(err) != "":
 		return apierrors.NewNotFound(schema.GroupResource{Resource: kube.Namespaces.Plural}, c.Ref.Namespace)
@@ -154,9 +155,9 @@ func SameContent(a, b *kube.Object) bool { return reflect.DeepEqual(essence(a), 
 
 // essence is an object without what changes with every write or with none.
 func essence(obj *kube.Object) map[string]any {
-	fields := with(obj.Object, nil, "status")
+	fields := nested.With(obj.Object, nil, "status")
 	for _, key := range []string{"managedFields", "resourceVersion", "generation"} {
-		fields = with(fields, nil, "metadata", key)
+		fields = nested.With(fields, nil, "metadata", key)
 	}
 	return fields
 }

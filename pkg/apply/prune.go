@@ -89,7 +89,9 @@ func (r *run) delete(ctx context.Context, c *Change, cascade metav1.DeletionProp
 				}
 			}
 		}
-		c.lingers = err == nil && !gone && c.Action != Keep
+		if err == nil && !gone && c.Action != Keep {
+			c.leaving = c.Live
+		}
 		if apierrors.IsNotFound(err) {
 			return nil
 		}
@@ -109,7 +111,7 @@ func (r *run) changedHands(c *Change, live *kube.Object) string {
 }
 
 func (r *run) awaitGone(ctx context.Context, c *Change) error {
-	if !c.lingers {
+	if c.leaving == nil {
 		return nil
 	}
 	var finalizers []string
@@ -117,7 +119,7 @@ func (r *run) awaitGone(ctx context.Context, c *Change) error {
 		if obj != nil {
 			finalizers = obj.GetFinalizers()
 		}
-		return obj == nil || obj.GetUID() != c.Live.GetUID()
+		return obj == nil || obj.GetUID() != c.leaving.GetUID()
 	})
 	if err != nil && len(finalizers) > 0 {
 		return fmt.Errorf("%w; it waits for the finalizer %s, so check the controller behind that", err, strings.Join(finalizers, ", "))

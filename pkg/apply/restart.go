@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
@@ -47,7 +48,7 @@ func (p *Plan) NotRestarted() map[kube.Ref][]kube.Ref {
 			if !changed[ref] || slices.Contains(stale[c.Ref], ref) {
 				continue
 			}
-			if effect, _ := c.Effect(); !effect.Template && c.Action != Recreate && field[any](c.Live.Object, "spec", "replicas") != int64(0) {
+			if effect, _ := c.Effect(); !effect.Template && c.Action != Recreate && nested.Get[any](c.Live.Object, "spec", "replicas") != int64(0) {
 				stale[c.Ref] = append(stale[c.Ref], ref)
 			}
 		}
@@ -59,28 +60,28 @@ func (p *Plan) NotRestarted() map[kube.Ref][]kube.Ref {
 func configOf(workload *kube.Object) []kube.Ref {
 	var refs []kube.Ref
 	read := func(source map[string]any, configMapKey, secretKey string) {
-		secret := field[map[string]any](source, secretKey)
+		secret := nested.Get[map[string]any](source, secretKey)
 		for kind, name := range map[string]string{
-			kube.ConfigMaps.Kind: field[string](source, configMapKey, "name"),
-			kube.Secrets.Kind:    cmp.Or(field[string](secret, "name"), field[string](secret, "secretName")),
+			kube.ConfigMaps.Kind: nested.Get[string](source, configMapKey, "name"),
+			kube.Secrets.Kind:    cmp.Or(nested.Get[string](secret, "name"), nested.Get[string](secret, "secretName")),
 		} {
 			if name != "" {
 				refs = append(refs, kube.Ref{Kind: kind, Namespace: workload.GetNamespace(), Name: name})
 			}
 		}
 	}
-	pod := field[map[string]any](workload.Object, "spec", "template", "spec")
-	for _, volume := range items(pod, "volumes") {
-		for _, source := range append(items(volume, "projected", "sources"), volume) {
+	pod := nested.Get[map[string]any](workload.Object, "spec", "template", "spec")
+	for _, volume := range nested.Items(pod, "volumes") {
+		for _, source := range append(nested.Items(volume, "projected", "sources"), volume) {
 			read(source, "configMap", "secret")
 		}
 	}
-	for _, container := range append(items(pod, "initContainers"), items(pod, "containers")...) {
-		for _, source := range items(container, "envFrom") {
+	for _, container := range append(nested.Items(pod, "initContainers"), nested.Items(pod, "containers")...) {
+		for _, source := range nested.Items(container, "envFrom") {
 			read(source, "configMapRef", "secretRef")
 		}
-		for _, variable := range items(container, "env") {
-			read(field[map[string]any](variable, "valueFrom"), "configMapKeyRef", "secretKeyRef")
+		for _, variable := range nested.Items(container, "env") {
+			read(nested.Get[map[string]any](variable, "valueFrom"), "configMapKeyRef", "secretKeyRef")
 		}
 	}
 	return refs

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -25,7 +26,7 @@ func isScaler(ref kube.Ref) bool {
 
 // mayBeScaled reports whether an autoscaler could matter to a version of an object.
 func mayBeScaled(at located) bool {
-	_, hasReplicas := field[map[string]any](at.Object.Object, "spec")["replicas"]
+	_, hasReplicas := nested.Get[map[string]any](at.Object.Object, "spec")["replicas"]
 	return hasReplicas || at.ref.Is("apps", "Deployment") || isStatefulSet(at.ref)
 }
 
@@ -69,8 +70,8 @@ func (o *Observation) readScalers(ctx context.Context, r *Reader, discovery *kub
 type scaleTarget struct{ namespace, kind, name string }
 
 func targetOf(scaler *kube.Object) scaleTarget {
-	ref := field[map[string]any](scaler.Object, "spec", "scaleTargetRef")
-	return scaleTarget{scaler.GetNamespace(), cmp.Or(field[string](ref, "kind"), "Deployment"), field[string](ref, "name")}
+	ref := nested.Get[map[string]any](scaler.Object, "spec", "scaleTargetRef")
+	return scaleTarget{scaler.GetNamespace(), cmp.Or(nested.Get[string](ref, "kind"), "Deployment"), nested.Get[string](ref, "name")}
 }
 
 // stayingScalers finds the autoscaler that each workload will have once the plan has run. A workload whose
@@ -83,7 +84,7 @@ func (o *Observation) stayingScalers() map[scaleTarget]*merge.Scaler {
 		}
 	}
 	add := func(scaler *kube.Object) {
-		least, hasLeast := field[map[string]any](scaler.Object, "spec")["minReplicas"]
+		least, hasLeast := nested.Get[map[string]any](scaler.Object, "spec")["minReplicas"]
 		ref := kube.RefOf(scaler)
 		scalers[targetOf(scaler)] = &merge.Scaler{Name: ref.String(), LeavesZero: ref.Kind == scaledObjectKind.Kind || hasLeast && least == int64(0)}
 	}
@@ -112,7 +113,7 @@ func (o *Observation) scalerOf(ref kube.Ref, scalers map[scaleTarget]*merge.Scal
 	if _, listed := o.scalers[ref.Namespace]; known || listed || o.live[ref] == nil {
 		return scaler
 	}
-	for _, entry := range items(o.live[ref].Object, "metadata", "managedFields") {
+	for _, entry := range nested.Items(o.live[ref].Object, "metadata", "managedFields") {
 		if entry["subresource"] == "scale" && (entry["manager"] == "kube-controller-manager" || entry["manager"] == "keda") {
 			return &merge.Scaler{Name: "an autoscaler", LeavesZero: entry["manager"] == "keda"}
 		}

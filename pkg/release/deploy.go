@@ -168,7 +168,7 @@ func (d *deploy) planNamespace(j *job) error {
 		return nil
 	}
 	ref := kube.Ref{Kind: kube.Namespaces.Kind, Name: d.namespace}
-	if !d.spec.CreateNamespace && d.find(j.request.Desired, ref) == nil {
+	if !d.spec.CreateNamespace && d.index(j.request.Desired).find(ref) == nil {
 		if d.spec.DryRun == NoDryRun {
 			return fmt.Errorf("namespace %q not found\nAdd --create-namespace, or choose another with --namespace", d.namespace)
 		}

@@ -4,17 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
-	"example.com/kubectl-release/pkg/kube"
-	"example.com/kubectl-release/pkg/rollout"
 )
 
 // FailedError is an operation that failed after it had begun to write. Its text holds no Secret's values.
@@ -124,74 +117,4 @@ func (j *job) tryUndo(ctx context.Context, failed *FailedError) bool {
 		return false
 	}
 	return true
-}
-
-// whyNotUndo says why going back would not help, or could do harm that only the user may risk. Otherwise it is "".
-func (j *job) whyNotUndo(ctx context.Context, cause error) string {
-	failure, _ := errors.AsType[*rollout.Failure](cause)
-	if failure != nil && failure.Superseded() {
-		return "that would overwrite someone else's change"
-	}
-	if j.opts.Undo == UndoAlways {
-		return ""
-	}
-	if _, ok := errors.AsType[pruneError](cause); ok {
-		return "the new revision runs, and only a deletion failed; the next deploy tries that again"
-	}
-	if j.outcome == nil {
-		var err error
-		if j.outcome, err = rollout.Look(ctx, j.client, j.targets()); err != nil {
-			return fmt.Sprintf("it is not known whether that is safe: %v", err)
-		}
-	}
-	const anyway = "; --rollback-on-failure undoes it anyway"
-	for _, c := range j.plan.Filter(func(c *apply.Change) bool { return c.Live != nil && c.Desired != nil }) {
-		if j.past.Good == nil && !c.Adopted {
-			continue // only what was adopted would go back
-		}
-		isCause, standing := failure != nil && failure.Ref == c.Ref, j.leftByFailure(c.Ref)
-		before := c.Live
-		if good := j.lastGood(c.Ref); standing && good != nil {
-			before = good // the failed revision before this one may have brought the new version
-		}
-		ranOnClaim := slices.Contains(j.outcome.RanOnClaim(), c.Ref) || standing && usesClaims(c.Live) && !sameImages(before, c.Live)
-		switch {
-		case ranOnClaim && !sameImages(before, c.Desired):
-			return fmt.Sprintf("the new version of %s has run on a persistent claim, and the old one may not be able to read its data%s", c.Ref, anyway)
-		case j.ranPreJob && (slices.Contains(j.outcome.OldPodsGone(), c.Ref) || standing && isCause && rollout.Report(c.Live).Pods.Available() == 0):
-			return fmt.Sprintf("a hook may have migrated the data of %s, and no pod of its old version is left%s", c.Ref, anyway)
-		case isCause && !c.Writes() && !standing && rollout.Report(c.Live).State != rollout.Ready:
-			return fmt.Sprintf("this deploy did not touch %s, which was not ready before it either", c.Ref)
-		}
-	}
-	return ""
-}
-
-func podField(workload *kube.Object, name string) []any {
-	value, _, _ := unstructured.NestedFieldNoCopy(workload.Object, "spec", "template", "spec", name)
-	list, _ := value.([]any)
-	return list
-}
-
-func sameImages(a, b *kube.Object) bool {
-	images := func(workload *kube.Object) (images []any) {
-		for _, item := range slices.Concat(podField(workload, "initContainers"), podField(workload, "containers")) {
-			container, _ := item.(map[string]any)
-			images = append(images, container["image"])
-		}
-		return images
-	}
-	// a may be live, and so hold containers that others have added.
-	have := images(a)
-	return !slices.ContainsFunc(images(b), func(image any) bool {
-		return !slices.ContainsFunc(have, func(other any) bool { return reflect.DeepEqual(image, other) })
-	})
-}
-
-func usesClaims(workload *kube.Object) bool {
-	templates, _, _ := unstructured.NestedFieldNoCopy(workload.Object, "spec", "volumeClaimTemplates")
-	return templates != nil || slices.ContainsFunc(podField(workload, "volumes"), func(item any) bool {
-		volume, _ := item.(map[string]any)
-		return volume["persistentVolumeClaim"] != nil
-	})
 }

@@ -26,6 +26,7 @@ type job struct {
 	request apply.Request
 	record  *history.Record // the revision that it records, or a copy of the one that it works on
 	plan    *Plan
+	indexes []objectIndex // of request.Applied; see recorded
 
 	preview      bool // the plan is only looked at
 	undoing      bool // it follows a failure, and so does all that it can

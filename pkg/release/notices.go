@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
@@ -112,20 +113,18 @@ func (j *job) randomSecrets(renderAgain func() (*chart.Rendered, error)) []strin
 	if err != nil {
 		return nil
 	}
-	again, _ := j.decoder.manifests(rendered.Documents)
+	manifests, _ := j.decoder.manifests(rendered.Documents)
+	again := j.index(manifests)
 	var notices []string
 	for _, c := range secrets {
-		twin := j.find(again, c.Ref)
+		twin := again.find(c.Ref)
 		if twin == nil {
 			continue
 		}
-		live, _ := c.Live.Object["data"].(map[string]any)
 		var keys []string
 		for _, section := range []string{"data", "stringData"} {
-			first, _ := c.Desired.Object[section].(map[string]any)
-			second, _ := twin.Object[section].(map[string]any)
-			for key := range first {
-				if live[key] != nil && !reflect.DeepEqual(first[key], second[key]) {
+			for key, value := range nested.Get[map[string]any](c.Desired.Object, section) {
+				if nested.Get[any](c.Live.Object, "data", key) != nil && !reflect.DeepEqual(value, nested.Get[any](twin.Object, section, key)) {
 					keys = append(keys, key)
 				}
 			}

@@ -94,8 +94,18 @@ func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (
 	workloads := j.plan.Filter(func(c *apply.Change) bool {
 		return rollout.IsWorkload(c.Ref) && c.Live != nil && apply.OwnerOf(c.Live) == j.request.Owner
 	})
-	if len(workloads) == 0 || opts.DryRun != NoDryRun {
+	if len(workloads) == 0 {
 		return nil, nothingEarlier
+	}
+	result := &Result{Plan: r.emptyPlan(Rollback, s.current()), Record: s.current()}
+	result.Plan.Reasons = []string{"no earlier revision succeeded, so each workload that has an earlier pod template goes back to it"}
+	if opts.DryRun != NoDryRun {
+		return result, nil
+	}
+	if opts.Confirm != nil {
+		if err := opts.Confirm(result.Plan); err != nil {
+			return nil, err
+		}
 	}
 	if err := j.begin(ctx); err != nil {
 		return nil, err
@@ -119,7 +129,5 @@ func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (
 	if _, err := rollout.Watch(j.lock.Context(), r.client, targets, rollout.Options{Timeout: opts.Timeout, Unstick: true}, j.emitRollout); err != nil {
 		return nil, &FailedError{Operation: Rollback, Cause: j.report(err)}
 	}
-	plan := r.emptyPlan(Rollback, s.current())
-	plan.Reasons = []string{"back to earlier pod templates"}
-	return &Result{Plan: plan, Record: s.current()}, nil
+	return result, nil
 }

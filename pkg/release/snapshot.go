@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
-	"example.com/kubectl-release/pkg/rollout"
 )
 
 // snapshot is the recorded past of a release and the cluster's state, as one operation sees them.
@@ -140,35 +137,4 @@ func (r *Release) older(ctx context.Context, s *snapshot) []apply.Revision {
 	}
 	_ = group.Wait()
 	return revisions
-}
-
-// lastGood returns a workload as the last good revision has it, or nil.
-func (j *job) lastGood(ref kube.Ref) *kube.Object {
-	if j.past.Good == nil {
-		return nil
-	}
-	return j.find(j.request.Applied[0].Objects, ref)
-}
-
-// leftByFailure reports whether a failed revision that still stands gave a workload another spec.
-func (j *job) leftByFailure(ref kube.Ref) bool {
-	if !rollout.IsWorkload(ref) || j.past.Good != nil && len(j.request.Applied) == 1 {
-		return false
-	}
-	good := j.lastGood(ref)
-	return slices.ContainsFunc(j.request.Applied, func(revision apply.Revision) bool {
-		obj := j.find(revision.Objects, ref)
-		return obj != nil && (good == nil || !reflect.DeepEqual(obj.Object["spec"], good.Object["spec"]))
-	})
-}
-
-// find returns the last of manifests that is ref, or nil.
-func (r *Release) find(manifests []apply.Manifest, ref kube.Ref) *kube.Object {
-	for _, m := range slices.Backward(manifests) {
-		if obj := m.Object; obj.GetKind() == ref.Kind && obj.GetName() == ref.Name &&
-			(obj.GetNamespace() == ref.Namespace || obj.GetNamespace() == "" && ref.Namespace == r.namespace || ref.Namespace == "") {
-			return obj
-		}
-	}
-	return nil
 }

@@ -131,6 +131,21 @@ func TestDataOutlivesReleases(t *testing.T) {
 	safetyExpectExists(t, e, true, "configmap/kept", "configmap/marked")
 }
 
+func TestObjectThatIsBeingDeletedIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	manifest := e.Manifest(safetyConfig("a", "1"))
+	e.Run("install", "app", manifest)
+	e.Patch("configmap/a", "metadata: {finalizers: [example.com/slow]}")
+	e.Run("uninstall", "app")
+	e.Fail("install", "app", manifest, "--timeout=1s").Says("the finalizer example.com/slow")
+	install := e.Start("install", "app", manifest)
+	install.Await("for ConfigMap/a to go")
+	e.Patch("configmap/a", "metadata: {finalizers: null}")
+	install.Wait().Exits(0)
+	safetyExpectExists(t, e, true, "configmap/a")
+}
+
 func TestChartsOwnClaimPolicyStands(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)

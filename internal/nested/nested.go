@@ -1,0 +1,37 @@
+// Package nested reads and changes values deep inside decoded objects, without copying more than it must.
+package nested
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Get reads a value. A missing one, or one of another type, reads as zero.
+func Get[T any](obj map[string]any, path ...string) T {
+	value, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
+	typed, _ := value.(T)
+	return typed
+}
+
+// Items reads a list of objects.
+func Items(obj map[string]any, path ...string) []map[string]any {
+	var objects []map[string]any
+	for _, item := range Get[[]any](obj, path...) {
+		if object, ok := item.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// With returns obj with one value set. It copies only the maps on the way there.
+func With(obj map[string]any, value any, path ...string) map[string]any {
+	changed := make(map[string]any, len(obj)+1)
+	maps.Copy(changed, obj)
+	if len(path) > 1 {
+		value = With(Get[map[string]any](obj, path[0]), value, path[1:]...)
+	}
+	changed[path[0]] = value
+	return changed
+}
