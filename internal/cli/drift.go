@@ -143,6 +143,7 @@ func (o *driftOptions) print(a *app, drift *view.Drift) error {
 }
 
 func (o *driftOptions) repairOne(ctx context.Context, a *app, owner apply.Owner, display *view.Display) error {
+	outliveClosedPipe()
 	r, err := a.openReleaseIn(ctx, owner.Namespace, owner.Name, display.Release)
 	if err != nil {
 		return err
