@@ -104,7 +104,7 @@ func countStateful(w *workload, f *family, newTemplate bool, now time.Time) cens
 	c.to = shortHash(revision)
 	for _, p := range f.pods.byOwner[w.uid] {
 		// Until its first status, the only pods that a StatefulSet has are those that it has just made.
-		c.add(p, p.revision == revision || w.status.UpdateRevision == "", w, now)
+		c.add(p, p.revision == revision || w.status.UpdateRevision == "" && !newTemplate, w, now)
 	}
 	return c
 }

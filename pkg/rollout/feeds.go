@@ -144,7 +144,7 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 			continue
 		}
 		creating := firstPod(t.census.fresh, (*pod).beingCreated)
-		lacksPods := t.workload != nil && t.census.newSet == nil && t.census.Starting == 0 || isJob(t.ref) && len(t.census.fresh) == 0
+		lacksPods := t.workload != nil && t.ref.Kind != deployment && t.census.Starting == 0 || isJob(t.ref) && len(t.census.fresh) == 0
 		if creating != nil || lacksPods {
 			w.followEvents(ctx, t.ref.Namespace)
 		}

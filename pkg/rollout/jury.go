@@ -24,9 +24,8 @@ type jury struct {
 	open     []*tracker // those that were not ready from the start
 	reports  map[*tracker]report
 
-	// starting holds the last moment at which each of the two latest starters was seen starting. Two are enough
-	// to tell every target about the others.
-	starting, moving lastTwo
+	// When targets were last seen starting, down without crashing, and making progress.
+	starting, down, moving lastTwo
 }
 
 type report struct {
@@ -34,7 +33,8 @@ type report struct {
 	at time.Time
 }
 
-// lastTwo remembers the two latest moments that belong to different trackers.
+// lastTwo remembers the two latest moments that belong to different trackers, which is enough to tell every
+// tracker about the others.
 type lastTwo [2]struct {
 	who *tracker
 	at  time.Time
@@ -99,7 +99,11 @@ func (t *tracker) wasFineAndStays() bool {
 }
 
 func (j *jury) measure(t *tracker, now time.Time) {
-	t.measure(examiner{surroundings: j.surroundings, now: now, calm: latest(j.began, j.starting.otherThan(t))})
+	calm := latest(j.began, j.starting.otherThan(t))
+	t.measure(examiner{surroundings: j.surroundings, now: now, calm: calm, crashCalm: latest(calm, j.down.otherThan(t))})
+	if j.opts.Unstick && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
+		t.progress.State, t.progress.Message = Waiting, "Deleting the unready pods of the failed revision."
+	}
 	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {
 		t.progress.State, t.progress.Message = Held, "The Job ended and was removed by its TTL before its result could be read."
 	}
@@ -111,6 +115,8 @@ func (j *jury) deliberate(trackers []*tracker, now time.Time) *tracker {
 	for _, t := range j.open {
 		if t.starting(now) {
 			j.starting.note(t, now)
+		} else if t.Blocking && t.symptom.reason != CrashLoop && !t.symptom.due.IsZero() && t.progress.State == Waiting {
+			j.down.note(t, now)
 		}
 	}
 	var failed *tracker

@@ -143,6 +143,11 @@ func (p *pod) beingCreated() bool {
 		!slices.ContainsFunc(p.containers, func(c container) bool { return c.fault() != "" })
 }
 
+// creatingContainers reports whether the pod's node is busy with a container that has no fault, pulling its image say.
+func (p *pod) creatingContainers() bool {
+	return p.beingCreated() || slices.ContainsFunc(p.containers, func(c container) bool { return c.waiting() == "ContainerCreating" })
+}
+
 // ordinal is the number at the end of the name of a StatefulSet's pod.
 func (p *pod) ordinal() int {
 	n, _ := strconv.Atoi(p.name[strings.LastIndexByte(p.name, '-')+1:])

@@ -70,6 +70,9 @@ type examiner struct {
 	// calm is when the last other target stopped starting, or the wait began. What depends on it gets its grace
 	// from then on.
 	calm time.Time
+	// crashCalm is calm for a crash loop. It also waits for the targets that lack a ConfigMap or cannot create pods,
+	// whose own verdicts name the cause, and for the target's own pods.
+	crashCalm time.Time
 	// retries says that the pods are allowed to fail, as a Job's are.
 	retries bool
 	// pulled holds the containers that have run in some new pod, which proves their images.
@@ -169,10 +172,10 @@ func (e examiner) crash(c *container) symptom {
 	}
 	switch {
 	case e.retries || c.State.Running != nil:
-	case c.RestartCount >= enoughRestarts && c.restartedAt.After(e.calm.Add(briefGrace)):
-		s.due = e.calm.Add(crashGrace)
+	case c.RestartCount >= enoughRestarts && c.restartedAt.After(e.crashCalm.Add(briefGrace)):
+		s.due = e.crashCalm.Add(crashGrace)
 	default:
-		s.due = latest(c.since, e.calm).Add(max(longCrashGrace, backOff(c)+2*crashGrace))
+		s.due = latest(c.since, e.crashCalm).Add(max(longCrashGrace, backOff(c)+2*crashGrace))
 	}
 	return s
 }

@@ -38,10 +38,12 @@ type tracker struct {
 
 	began, movedAt time.Time
 	best           marks
-	refusedAt      time.Time // since when its controller cannot create pods
-	busyAt         time.Time // when pods of its own last came or went, or room was made for them
-	overdueAt      time.Time // since when a Deployment says that its deadline has passed
-	quota          string    // the one that has refused its pods
+	refusedAt      time.Time       // since when its controller cannot create pods
+	busyAt         time.Time       // when pods of its own last came or went, or room was made for them
+	creatingAt     time.Time       // when a node last had yet to start a container of its own, which its peers may need
+	said           map[string]bool // the messages that it has had
+	overdueAt      time.Time       // since when a Deployment says that its deadline has passed
+	quota          string          // the one that has refused its pods
 	ranNew         bool
 	undeletable    string // why a pod that holds a StatefulSet up is still there
 }
@@ -50,7 +52,7 @@ type tracker struct {
 type marks struct{ created, started, available, removed int }
 
 func newTracker(target Target, now time.Time) *tracker {
-	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, family: &family{}, began: now, movedAt: now}
+	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, family: &family{}, said: map[string]bool{}, began: now, movedAt: now}
 	t.see(target.Object, now)
 	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil
 	if t.workload != nil {
@@ -111,6 +113,10 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 		t.best = marks{} // someone has begun another rollout
 	}
 	p.State, p.Message = describe(w, p.Budget, c)
+	if slices.ContainsFunc(c.fresh, (*pod).creatingContainers) {
+		t.creatingAt = e.now
+	}
+	e.crashCalm = latest(e.crashCalm, t.creatingAt)
 	t.symptom, t.alike = e.worst(c.fresh)
 
 	crashing := t.symptom.reason == CrashLoop && t.Blocking
@@ -128,7 +134,7 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 		t.timeline.record(e.now.Sub(t.began), p.Pods)
 	}
 	t.noteProgress(e.now)
-	if p.State == Waiting && w.observed() {
+	if p.State == Waiting {
 		t.examineController(e)
 	}
 }
@@ -146,8 +152,10 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 		}
 	}
 	t.symptom, t.alike = e.worst(t.census.fresh)
-	if p.Message != last.Message {
-		t.movedAt = e.now
+	// A controller that goes round in circles, or puts the time in its message, is not making progress.
+	const mostMessages = 50
+	if !t.said[p.Message] && (len(t.said) < mostMessages || isJob(t.ref)) {
+		t.said[p.Message], t.movedAt = true, e.now
 	}
 	if p.State == Waiting && isJob(t.ref) {
 		t.examineController(e)

@@ -59,10 +59,14 @@ func withoutPodName(message string) string {
 // refusal returns the reason why the controller could not create a pod that is still lacking.
 func (t *tracker) refusal(s *surroundings) string {
 	c := &t.census
-	if t.ref.Kind == deployment {
-		if c.newSet == nil && t.family.setSight == seen {
-			return s.warnings[warningKey{t.workload.uid, "ReplicaSetCreateError"}].Message
+	if t.workload != nil {
+		if progressing := t.workload.status.Conditions.get("Progressing"); progressing.Reason == "ReplicaSetCreateError" && c.newSet == nil {
+			return progressing.Message
+		} else if !t.workload.observed() && t.ref.Kind == deployment {
+			return ""
 		}
+	}
+	if t.ref.Kind == deployment {
 		// The Deployment's own condition may be a copy of an old ReplicaSet's.
 		owner := cmp.Or(c.newSet, t.workload)
 		if failure := owner.status.Conditions.get("ReplicaFailure"); failure.holds() && failure.Reason == failedCreate {

@@ -167,8 +167,6 @@ func (w *watcher) unstick(ctx context.Context, t *tracker, p *pod) {
 	_, err := w.client.Delete(ctx, kube.Pods, t.ref.Namespace, p.name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.uid}})
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		t.undeletable = clause("pod "+p.name+" of the failed revision must be deleted", err.Error())
-	} else if t.progress.State == Held {
-		t.progress.State = Waiting // for the pod that takes its place
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"example.com/kubectl-release/internal/testenv"
@@ -19,19 +18,20 @@ import (
 // extremes watches a namespace from now on, and returns a function that gives the most pods and the fewest
 // available ones since. It shares no code with the plugin. For a Deployment it sums the ReplicaSets, which are what
 // the controller bounds.
-func extremes(t *testing.T, e *testenv.Env, kind string) func() (peak, low int) {
+func extremes(t *testing.T, e *testenv.Env, kind string, replicas int) func() (peak, low int) {
 	ctx, stop := context.WithCancel(t.Context())
 	open := e.Client.CoreV1().Pods(e.Namespace).Watch
 	if kind == "Deployment" {
 		open = e.Client.AppsV1().ReplicaSets(e.Namespace).Watch
 	}
+	// The watch begins with what exists, and all is at rest, so the counts are whole once they reach the replicas.
 	stream, err := open(ctx, metav1.ListOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	result := make(chan [2]int)
 	go func() {
-		counts, peak, low, changing := map[string][2]int{}, 0, 1<<30, false
+		counts, peak, low, whole := map[string][2]int{}, 0, 1<<30, false
 		for event := range stream.ResultChan() {
 			switch obj := event.Object.(type) {
 			case *appsv1.ReplicaSet:
@@ -47,7 +47,7 @@ func extremes(t *testing.T, e *testenv.Env, kind string) func() (peak, low int) 
 			for _, count := range counts {
 				total, available = total+count[0], available+count[1]
 			}
-			if changing = changing || event.Type != watch.Added; changing {
+			if whole = whole || available == replicas; whole {
 				peak, low = max(peak, total), min(low, available)
 			}
 		}
@@ -65,7 +65,7 @@ func extremes(t *testing.T, e *testenv.Env, kind string) func() (peak, low int) 
 func keepsItsLimits(kind, manifest string, simulation *rollout.Simulation) func(*testing.T, *testenv.Env) {
 	return func(t *testing.T, e *testenv.Env) {
 		e.Run(deploying(e, "", manifest)...)
-		measured := extremes(t, e, kind)
+		measured := extremes(t, e, kind, len(e.List("pod")))
 		p := e.Start(deploying(e, "--events json", patched(manifest, inApp("web:2", ""), inPod("volumes: [{name: v, persistentVolumeClaim: {claimName: gate}}]")))...)
 		var budget rollout.Budget
 		var held rollout.Pods
@@ -80,8 +80,8 @@ func keepsItsLimits(kind, manifest string, simulation *rollout.Simulation) func(
 		e.Create(aClaim("gate", "1Gi", "spec: {accessModes: [ReadWriteMany]}"))
 		events := rolloutEvents(p.Wait().Exits(0).Stdout)
 		peak, low := measured()
-		// With room for every new pod at once, whether the ceiling is reached depends on who is quicker.
-		if peak > budget.Ceiling || peak < held.Total() || low != budget.Floor {
+		// No more new pods than replicas are ever started, so a large surge is not used up.
+		if peak != min(budget.Ceiling, 2*budget.Replicas) || low != budget.Floor {
 			t.Errorf("the controller kept %d and %d, and we computed %+v", peak, low, budget)
 		}
 		if timeline := events[len(events)-1].Timeline; timeline.Peak > peak || timeline.Peak < held.Total() || timeline.Low != low {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/pkg/history"
 )
 
 // objectWrites lists the writes to the chart's objects as "POST name", without those to the release's records.
@@ -46,8 +46,6 @@ func objectWrites(p *testenv.Proxy, exists map[string]bool) []string {
 	return writes
 }
 
-var hookPhases = regexp.MustCompile(`"name":"[\w-]+"|"phase":"\w*"`)
-
 // likeHelm runs the same commands with us and with Helm, and compares exit codes, the order of the writes, what is
 // left, and the hooks' phases in the record. In a command, CHART stands for the chart.
 func likeHelm(documents []string, commands ...string) func(*testing.T, *testenv.Env) {
@@ -63,10 +61,16 @@ func likeHelm(documents []string, commands ...string) func(*testing.T, *testenv.
 			helm := helms.Spawn(testenv.Tool(t, "helm"), args...)
 			got, want := ours.Try(args...), helm.Wait()
 			summary := func(p *testenv.Proxy, exists map[string]bool, r testenv.Result) map[string]any {
-				facts := map[string]any{"exit code": r.Code, "writes": objectWrites(p, exists), "left": p.Field("configmap", "{.items[*].metadata.name}") + p.Field("job", "{.items[*].metadata.name}")}
-				var record struct{ Hooks json.RawMessage }
-				if json.Unmarshal([]byte(p.Try("status", "app", "-o", "json").Stdout), &record) == nil {
-					facts["phases"] = hookPhases.FindAllString(strings.Join(strings.Fields(string(record.Hooks)), ""), -1)
+				writes := objectWrites(p, exists)
+				facts := map[string]any{"exit code": r.Code, "writes": writes, "left": p.Field("configmap", "{.items[*].metadata.name}") + p.Field("job", "{.items[*].metadata.name}")}
+				var record struct{ Hooks []history.Hook }
+				if args[0] != "uninstall" { // Helm leaves a failed delete hook as Running
+					_ = json.Unmarshal([]byte(p.Run("status", "app", "-o", "json").Stdout), &record)
+				}
+				for _, hook := range record.Hooks {
+					if slices.Contains(writes, "write "+hook.Name) {
+						facts["phase of "+hook.Name] = hook.LastRun.Phase
+					}
 				}
 				return facts
 			}

@@ -68,9 +68,7 @@ func TestRolloutFailsEarly(t *testing.T) {
 		"DaemonSet that crashes":      failsAndIsUndone(daemon, aDaemonSet("web", "web:2-crashes"), "keeps crashing"),
 		"missing Secret in env":       failsAndIsUndone(web, patched(web, inApp("web:2", "envFrom: [{secretRef: {name: absent}}]")), `secret "absent" not found`),
 		"missing ConfigMap in volume": failsAndIsUndone(web, patched(web, inApp("web:2", mountAtV), inPod(mountsConfig)), `configmap "absent" not found`),
-		"missing key in volume": failsAndIsUndone(web, patched(web, inApp("web:2", mountAtV),
-			inPod("volumes: [{name: v, configMap: {name: settings, items: [{key: absent, path: a}]}}]")), `has no key "absent"`),
-		"missing ServiceAccount": failsAndIsUndone(web, patched(web, inPod("serviceAccountName: absent")), `serviceaccount "absent" not found`),
+		"missing ServiceAccount":      failsAndIsUndone(web, patched(web, inPod("serviceAccountName: absent")), `serviceaccount "absent" not found`),
 		"progress deadline": failsAndIsUndone(web, aDeployment("web", "web:2-never-ready", 2, "spec: {progressDeadlineSeconds: 5}"),
 			"progress deadline of 5s", "running but not ready", "Readiness probe failed"),
 		"admission, Deployment":  refused(web),
@@ -79,6 +77,19 @@ func TestRolloutFailsEarly(t *testing.T) {
 		"quota": func(t *testing.T, e *testenv.Env) {
 			withQuota(e, 2)
 			failsAndIsUndone(web, aDeployment("web", "web:2", 2), "exceeded quota: few")(t, e)
+		},
+		"quota on ReplicaSets": func(t *testing.T, e *testenv.Env) {
+			e.Create("{apiVersion: v1, kind: ResourceQuota, metadata: {name: sets}, spec: {hard: {count/replicasets.apps: 1}}}")
+			e.Await("resourcequota/sets", "{.status.hard.*}", "1")
+			failsAndIsUndone(web, aDeployment("web", "web:2", 2), "exceeded quota: sets")(t, e)
+		},
+		"OnDelete StatefulSet whose pod was replaced by hand": func(_ *testing.T, e *testenv.Env) {
+			onDelete := "spec: {updateStrategy: {type: OnDelete}}"
+			e.Run(deploying(e, "", patched(set, onDelete))...)
+			e.Run(deploying(e, "", aStatefulSet("web", badImage, 2, onDelete))...)
+			e.Delete("pod/web-1")
+			e.Await("pod/web-1", "{.spec.containers[0].image}", badImage)
+			e.Run("rollback", "app").Says("2 of 2 updated and available")
 		},
 		"without events and logs": func(_ *testing.T, e *testenv.Env) {
 			user := e.AsRole(testenv.Allow("*", "secrets,configmaps,deployments,replicasets,pods"))

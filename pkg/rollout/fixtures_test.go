@@ -1,0 +1,170 @@
+package rollout
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// object reads YAML, and merges each later text into the first.
+func object(texts ...string) *kube.Object {
+	data := []byte("{}")
+	for _, text := range texts {
+		patch, err := yaml.YAMLToJSON([]byte(text))
+		if err == nil {
+			data, err = jsonpatch.MergePatch(data, patch)
+		}
+		if err != nil {
+			panic(fmt.Sprint(err, " in ", text))
+		}
+	}
+	obj := &kube.Object{}
+	if err := kjson.Unmarshal(data, &obj.Object); err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// workloadObject has one replica, whose pod its controller has made.
+func workloadObject(kind, name string, patches ...string) *kube.Object {
+	return object(append([]string{fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: %[2]s, uid: %[2]s, namespace: ns, generation: 1},
+  spec: {replicas: 1, selector: {matchLabels: {app: %[2]s}}, template: {spec: {containers: [{name: app, image: "web:2"}]}}},
+  status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, updateRevision: new}}`, kind, name)}, patches...)...)
+}
+
+// podObject is a pod of the new revision of a StatefulSet, with one container in the given state.
+func podObject(owner string, ordinal int, container string, patches ...string) *kube.Object {
+	return object(append([]string{fmt.Sprintf(`{apiVersion: v1, kind: Pod, spec: {nodeName: node},
+  metadata: {name: %[1]s-%[2]d, uid: %[1]s-%[2]d, namespace: ns, labels: {controller-revision-hash: new}, ownerReferences: [{uid: %[1]s, controller: true}]},
+  status: {phase: Running, containerStatuses: [{name: app, image: "web:2", %[3]s}]}}`, owner, ordinal, container)}, patches...)...)
+}
+
+const (
+	running      = "state: {running: {}}"
+	creating     = "state: {waiting: {reason: ContainerCreating}}"
+	podIsReady   = "status: {conditions: [{type: Ready, status: 'True'}]}"
+	allAvailable = "status: {availableReplicas: 1}"
+)
+
+func waitingFor(reason, message string) string {
+	return fmt.Sprintf("state: {waiting: {reason: %s, message: %q}}", reason, message)
+}
+
+// trial plays changes to a jury on a clock of its own.
+type trial struct {
+	*jury
+	changes []trialChange
+	events  []Event
+}
+
+type trialChange struct {
+	at    time.Duration
+	apply func(now time.Time)
+}
+
+var trialStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func newTrial(opts Options, targets ...Target) *trial {
+	tr := &trial{}
+	tr.jury = newJury(targets, opts, func(e Event) { tr.events = append(tr.events, e) }, trialStart)
+	tr.convene()
+	shared := &family{podSight: seen, setSight: seen}
+	for _, t := range tr.trackers {
+		t.family = shared
+	}
+	return tr
+}
+
+func blocking(obj *kube.Object) Target { return Target{Object: obj, Blocking: true} }
+
+// at shows the jury objects after some seconds.
+func (tr *trial) at(seconds float64, objects ...*kube.Object) {
+	tr.changes = append(tr.changes, trialChange{time.Duration(seconds * float64(time.Second)), func(now time.Time) {
+		f, ignore := tr.trackers[0].family, func(types.UID) {}
+		for _, obj := range objects {
+			switch u := (kube.Update{Changed: []*kube.Object{obj}}); obj.GetKind() {
+			case "Pod":
+				f.updatePods(u, now, ignore)
+			case "ReplicaSet":
+				f.updateSets(u, ignore)
+			case "Event":
+				tr.updateEvents(u)
+			case "ConfigMap":
+				tr.updateConfig(kube.RefOf(obj), u)
+			case "ResourceQuota":
+				tr.updateQuota(kube.RefOf(obj), u)
+			}
+			for _, t := range tr.trackers {
+				if t.ref == kube.RefOf(obj) {
+					t.see(obj, now)
+				}
+			}
+		}
+	}})
+}
+
+// expect runs the trial, and checks how it ends and within which seconds. No reason means success.
+func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) *Failure {
+	t.Helper()
+	const step = 500 * time.Millisecond
+	for elapsed := time.Duration(0); elapsed < time.Hour; elapsed += step {
+		now := trialStart.Add(elapsed)
+		for _, change := range tr.changes {
+			if change.at <= elapsed && change.at > elapsed-step {
+				change.apply(now)
+			}
+		}
+		failure := &Failure{}
+		if failed := tr.deliberate(tr.open, now); failed != nil {
+			failure = failed.failure
+		} else if tr.waiting() {
+			continue
+		}
+		if failure.Reason != reason || elapsed.Seconds() < earliest || elapsed.Seconds() > last {
+			t.Errorf("ended after %s with %q %s; want %q after %v to %v seconds", elapsed, failure.Reason, failure.Cause, reason, earliest, last)
+		}
+		return failure
+	}
+	t.Fatal("the wait never ended")
+	return nil
+}
+
+// crashes plays a kubelet's back-off, and returns when the run after the last crash begins.
+func (tr *trial) crashes(owner string, times int, runs float64) float64 {
+	at, pause := 0.0, 0.0
+	for n := range times {
+		last := fmt.Sprintf("restartCount: %d, lastState: {terminated: {exitCode: 1}}, ", n)
+		if n == 0 {
+			tr.at(at, podObject(owner, 0, running))
+		} else {
+			tr.at(at, podObject(owner, 0, last+running))
+		}
+		tr.at(at+runs, podObject(owner, 0, last+waitingFor("CrashLoopBackOff", fmt.Sprintf("back-off %vs restarting failed container", pause))))
+		at, pause = at+runs+pause+0.5, min(max(2*pause, 10), 300)
+	}
+	return at
+}
+
+// recovers makes a workload's one pod ready.
+func (tr *trial) recovers(at float64, name string, restarts int) {
+	container := running
+	if restarts > 0 {
+		container += fmt.Sprintf(", restartCount: %d, lastState: {terminated: {exitCode: 1}}", restarts)
+	}
+	tr.at(at, podObject(name, 0, container, podIsReady), workloadObject(statefulSet, name, allAvailable))
+}
+
+// failsToPull plays a kubelet's tries.
+func (tr *trial) failsToPull(owner, cause string, times int) {
+	for n, at := 0, 0.0; n < times; n, at = n+1, 2*at+12 {
+		tr.at(at, podObject(owner, 0, waitingFor("ErrImagePull", cause)))
+		tr.at(at+1, podObject(owner, 0, waitingFor("ImagePullBackOff", "Back-off pulling image")))
+	}
+}
