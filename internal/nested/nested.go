@@ -1,15 +1,15 @@
 // Package nested reads and changes values deep inside decoded objects, without copying more than it must.
 package nested
 
-import (
-	"maps"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-)
+import "maps"
 
 // Get reads a value. A missing one, or one of another type, reads as zero.
 func Get[T any](obj map[string]any, path ...string) T {
-	value, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
+	var value any = obj
+	for _, name := range path {
+		table, _ := value.(map[string]any)
+		value = table[name]
+	}
 	typed, _ := value.(T)
 	return typed
 }
@@ -25,13 +25,20 @@ func Items(obj map[string]any, path ...string) []map[string]any {
 	return objects
 }
 
-// With returns obj with one value set. It copies only the maps on the way there.
+// With returns obj with one value set, or deleted if it is nil. It copies only the maps on the way there.
 func With(obj map[string]any, value any, path ...string) map[string]any {
-	changed := make(map[string]any, len(obj)+1)
-	maps.Copy(changed, obj)
+	if value == nil {
+		if _, present := Get[map[string]any](obj, path[:len(path)-1]...)[path[len(path)-1]]; !present {
+			return obj
+		}
+	}
 	if len(path) > 1 {
 		value = With(Get[map[string]any](obj, path[0]), value, path[1:]...)
 	}
-	changed[path[0]] = value
+	changed := make(map[string]any, len(obj)+1)
+	maps.Copy(changed, obj)
+	if changed[path[0]] = value; value == nil {
+		delete(changed, path[0])
+	}
 	return changed
 }
