@@ -101,7 +101,7 @@ func (d *Display) settle() {
 func (d *Display) rollout(e rollout.Event) {
 	s := d.opts.Style
 	if d.step != nil && d.step.isHook(e.Ref) {
-		if d.step.detail = rolloutSentence(e.Progress); d.opts.Size == nil && e.State == rollout.Waiting {
+		if d.step.detail = rolloutSentence(e.Progress); d.opts.Size == nil && e.State == rollout.Waiting && e.Problem != "" {
 			d.print(rolloutLogLine(e))
 		}
 		return
@@ -114,7 +114,7 @@ func (d *Display) rollout(e rollout.Event) {
 	at := d.waitFor(e.Ref)
 	over := e.State != rollout.Waiting || e.Timeline != nil
 	var lines []string
-	if d.opts.Size == nil && (!over || e.Timeline != nil && replacedPods(e.Timeline)) {
+	if d.opts.Size == nil && (!over || d.opts.Simulated) {
 		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget)
 	}
 	if at < 0 {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -76,15 +75,12 @@ func NewDrift(plan *release.Plan, opts ReportOptions) *Drift {
 	return d
 }
 
-// restartedAt is the annotation that a rolling restart leaves behind.
-const restartedAt = "kubectl.kubernetes.io/restartedAt"
-
 // driftFields lists what a repair would put back, and what someone has added that it would not.
 func driftFields(c *apply.Change, m masker) []driftField {
 	var fields []driftField
 	for _, f := range c.Fields {
 		kept := f.Action == merge.Keep
-		if kept && (f.Routine() || f.Manager == "" || f.Desired != nil || strings.Contains(f.Path, restartedAt)) {
+		if kept && (isRoutine(f) || f.Manager == "" || f.Desired != nil) {
 			continue
 		}
 		field := driftField{Path: f.Path, Manager: f.Manager, At: f.At, Kept: kept}

@@ -252,38 +252,3 @@ func (s Style) diffLine(mark byte, text string) string {
 	}
 	return text
 }
-
-// actionMark is how an action looks: its symbol, its colour on a terminal and its class on a page.
-type actionMark struct {
-	symbol string
-	paint  func(Style, string) string
-	class  string
-}
-
-func fieldMark(action merge.Action) actionMark {
-	switch action {
-	case merge.Add:
-		return actionMark{"+", Style.Green, "add"}
-	case merge.Remove:
-		return actionMark{"-", Style.Red, "remove"}
-	case merge.Revert:
-		return actionMark{"!", Style.Yellow, "revert"}
-	case merge.Keep:
-		return actionMark{"=", Style.Cyan, "keep"}
-	}
-	return actionMark{"~", Style.Yellow, "change"}
-}
-
-func objectMark(action apply.Action) actionMark {
-	switch action {
-	case apply.Create:
-		return fieldMark(merge.Add)
-	case apply.Update:
-		return fieldMark(merge.Change)
-	case apply.Delete:
-		return fieldMark(merge.Remove)
-	case apply.Recreate:
-		return actionMark{"±", Style.Red, "remove"}
-	}
-	return fieldMark(merge.Keep)
-}

@@ -11,8 +11,10 @@ import (
 
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/rollout"
 )
 
 func planOf(changes ...*apply.Change) *release.Plan {
@@ -199,4 +201,44 @@ func BenchmarkPlan(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestEachStrategyHasItsConsequence(t *testing.T) {
+	replacing := func(pods int, budget rollout.Budget) rollout.Effect {
+		return rollout.Effect{Template: true, Replaced: pods, Budget: budget}
+	}
+	for want, effect := range map[string]rollout.Effect{
+		"":             {},
+		"stops 2 pods": {Removed: 2},
+		"replaces 8 pods: at most 10, at least 6 available":                           replacing(8, rollout.Budget{Ceiling: 10, Floor: 6}),
+		"replaces 1 pod: at most 1, and for a while none available":                   replacing(1, rollout.Budget{Ceiling: 1}),
+		"replaces 1 pod: at most 3, at least 2 available; partition 2 holds the rest": replacing(1, rollout.Budget{Ceiling: 3, Floor: 2, Partition: 2}),
+		"replaces 2 pods: all stop before a new one starts (Recreate)":                replacing(2, rollout.Budget{Strategy: rollout.Recreate}),
+		"OnDelete, so a pod is replaced only when it is deleted":                      replacing(0, rollout.Budget{Strategy: rollout.OnDelete}),
+		"paused, so no pod is replaced until it is resumed":                           replacing(0, rollout.Budget{Paused: true}),
+	} {
+		if got := effectText(effect); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestHooksThatOnlyServeAJobAreCounted(t *testing.T) {
+	plan := planOf(updateOf("Service", "web"))
+	for range 2 {
+		for _, kind := range []string{"ServiceAccount", "Role", "RoleBinding", "Job"} {
+			plan.Hooks = append(plan.Hooks, chart.Hook{Kind: kind, Name: "migrate", Events: []string{"pre-upgrade", "post-upgrade"}})
+		}
+	}
+	expectText(t, strings.Join(shortReport(plan).hookSentences(), "\n"), `
+pre-upgrade hooks: Job/migrate, and 3 other objects
+post-upgrade hooks: Job/migrate, and 3 other objects`)
+}
+
+func TestANoteIsFoldedAndItsCommandIsNot(t *testing.T) {
+	lines := Layout{Columns: 30}.noticeLines("Deployment/web will not restart; to restart it: kubectl release restart web Deployment/web")
+	expectText(t, strings.Join(lines, "\n"), `
+Note: Deployment/web will
+  not restart; to restart it:
+  kubectl release restart web Deployment/web`)
 }

@@ -169,10 +169,10 @@ func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
 	o.elsewhere = elsewhere(c.Ref, m.plan.Namespace)
 	o.versions = func() (before, after any) { return m.versions(c) }
 	for _, f := range c.Fields {
-		if f.Routine() || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
+		if isRoutine(f) || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
 			continue
 		}
-		field := fieldReport{Path: f.Path, Action: f.Action, Cause: f.Cause, Manager: f.Manager, At: f.At}
+		field := fieldReport{Path: f.Path, Action: f.Action, Cause: reword(f.Cause, m.plan.Operation), Manager: f.Manager, At: f.At}
 		if !publishable || isImageOrCount(f) {
 			field.Before, field.After = m.field(f)
 		}
@@ -182,14 +182,19 @@ func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
 		_, o.Manifest = o.versions()
 	}
 	var pods, bookkeeping string
-	if effect, ok := c.Effect(); ok && c.Writes() {
+	if effect, ok := c.Effect(); ok && c.Writes() && c.Problem == "" {
 		o.Rollout, pods = &effect, effectText(effect)
 	}
 	if c.Action == apply.Update && c.Reason == "" && !slices.ContainsFunc(o.Fields, fieldReport.changes) {
 		bookkeeping = "only its last-applied annotation is written"
 	}
-	o.Consequence = joinPresent("; ", c.Reason, bookkeeping, pods)
+	o.Consequence = joinPresent("; ", reword(c.Reason, m.plan.Operation), bookkeeping, pods)
 	return o
+}
+
+// isRoutine counts the mark of a rolling restart among what stays and is not worth a line.
+func isRoutine(f merge.Field) bool {
+	return f.Routine() || f.Action == merge.Keep && strings.Contains(f.Path, "kubectl.kubernetes.io/restartedAt")
 }
 
 func elsewhere(ref kube.Ref, home string) string {
@@ -216,39 +221,6 @@ func isImageOrCount(f merge.Field) bool {
 	return (inContainer || f.Path == "spec.image") && is(func(v any) bool { _, isText := v.(string); return isText })
 }
 
-// effectText says what a change does to a workload's pods, or "" if nothing.
-func effectText(e rollout.Effect) string {
-	var parts []string
-	if e.Replaced > 0 {
-		parts = append(parts, "replaces "+plural(e.Replaced, "pod"))
-	}
-	if e.Added > 0 {
-		parts = append(parts, "starts "+plural(e.Added, "pod"))
-	}
-	if e.Removed > 0 {
-		parts = append(parts, "stops "+plural(e.Removed, "pod"))
-	}
-	text, b := strings.Join(parts, ", "), e.Budget
-	switch {
-	case !e.Template:
-		return text
-	case b.Paused:
-		return joinPresent("; ", text, "paused, so no pod is replaced until it is resumed")
-	case b.Strategy == rollout.OnDelete:
-		return joinPresent("; ", text, "OnDelete, so a pod is replaced only when it is deleted")
-	case e.Replaced > 0 && b.Strategy == rollout.Recreate:
-		return text + ": all stop before a new one starts (Recreate)"
-	case e.Replaced > 0 && b.Floor == 0 && b.Partition == 0:
-		text += fmt.Sprintf(": at most %d, and for a while none available", b.Ceiling)
-	case e.Replaced > 0:
-		text += fmt.Sprintf(": at most %d, at least %d available", b.Ceiling, b.Floor)
-	}
-	if b.Partition > 0 {
-		return joinPresent("; ", text, fmt.Sprintf("partition %d holds the rest", b.Partition))
-	}
-	return text
-}
-
 // reportHooks names the event of each hook. One that is both a pre- and a post- hook is in the plan twice.
 func reportHooks(plan *release.Plan) []hookReport {
 	name := string(plan.Operation)
@@ -264,41 +236,4 @@ func reportHooks(plan *release.Plan) []hookReport {
 		hooks = append(hooks, hook)
 	}
 	return hooks
-}
-
-// summary counts the plan in one line.
-func (r *Report) summary() string {
-	var parts []string
-	count := func(n int, text string) {
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, text))
-		}
-	}
-	s := r.Summary
-	created, updated, deleted := "to create", "to update", "to delete"
-	if r.From > 0 {
-		created, updated, deleted = "added", "changed", "removed"
-	}
-	count(s.Create, created)
-	count(s.Update, updated)
-	count(s.Recreate, "to recreate")
-	count(s.Delete, deleted)
-	count(s.Keep, "kept")
-	count(s.Unchanged, "unchanged")
-	if s.Reverted > 0 {
-		parts = append(parts, plural(s.Reverted, "outside edit")+" reverted")
-	}
-	if s.Skipped > 0 {
-		parts = append(parts, plural(s.Skipped, "change")+" not shown")
-	}
-	text := strings.Join(parts, ", ")
-	if !r.Changed {
-		return joinPresent(": ", "No changes", text)
-	}
-	return joinPresent("; ", text, strings.Join(r.Reasons, ", "))
-}
-
-// joinPresent joins the parts that are not empty.
-func joinPresent(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }

@@ -80,7 +80,7 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 	switch b := before.(type) {
 	case string:
 		if after == b && !reflect.DeepEqual(realBefore, realAfter) {
-			return b, strings.Replace(b+" (changed)", merge.Mask+" (", "(hidden, ", 1)
+			return b, b + " (changed)"
 		}
 	case map[string]any:
 		a, _ := after.(map[string]any)

@@ -18,7 +18,7 @@ func (d *Display) rolloutEnd(e rollout.Event) []string {
 		return fold([]string{name + ": " + rolloutSentence(e.Progress)}, d.layout().Columns)
 	case e.State == rollout.Ready && !replacedPods(t): // the limits had no part in it
 		return fold([]string{name + ": " + rolloutSentence(e.Progress) + " " + s.Dim("("+shortDuration(t.Duration)+")")}, d.layout().Columns)
-	case e.State == rollout.Ready && d.finished+len(d.waits) > fewWorkloads:
+	case e.State == rollout.Ready && e.Pods.New == e.Budget.Replicas && d.finished+len(d.waits) > fewWorkloads:
 		corner := fmt.Sprintf("peak %d, low %d %6s", t.Peak, t.Low, shortDuration(t.Duration))
 		if d.opts.Size != nil {
 			name = stateMark(s, e.State) + " " + s.Bold(clipName(Line(e.Ref.String()), max(16, columns-len(corner)-3)))

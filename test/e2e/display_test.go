@@ -56,7 +56,7 @@ func TestDisplayRedrawsInPlaceOnATerminal(t *testing.T) {
 	}
 
 	out = onTerminal(t, e, "upgrade", "shop", chart, "--set", "image=web:3-crashes-logs-escapes")
-	saysRows(t, colour.ReplaceAllString(out, ""), "✗ Deployment/web failed", `\x1b`, "↩ ", "✓ Deployment/web")
+	saysRows(t, colour.ReplaceAllString(out, ""), "✗ Deployment/web failed", `\x1b`, "↩ ", "restored", "✓ Deployment/web")
 	if rest := regexp.MustCompile(`\x1b\[(\d+[mA]|[JK]|\?7[lh])`).ReplaceAllString(out, ""); strings.ContainsAny(rest, "\x1b\a\u009b") {
 		t.Errorf("a control character from the log reached the terminal: %q", rest)
 	}
