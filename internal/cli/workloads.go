@@ -173,7 +173,18 @@ func absentWorkload(groups []*release.Resources) error {
 // printRollouts is the part of a release's status that shows its workloads, and whatever else is not ready.
 func (f *statusFlags) printRollouts(ctx context.Context, a *app, status *view.Status) error {
 	f.redact = release.Redactor(status.Record)
-	events, err := f.survey(ctx, a, releaseTargets(status.Resources), func(e rollout.Event) bool { return e.State != rollout.Ready })
+	targets := releaseTargets(status.Resources)
+	var events []rollout.Event
+	var err error
+	for _, target := range targets {
+		progress := rollout.Report(target.Object)
+		if progress.State != rollout.Ready { // only then is it worth a round trip to ask the pods why
+			events, err = f.survey(ctx, a, targets, func(e rollout.Event) bool { return e.State != rollout.Ready })
+			break
+		} else if progress.IsWorkload() {
+			events = append(events, rollout.Event{Progress: progress, Blocking: true})
+		}
+	}
 	if err != nil || len(events) == 0 {
 		return err
 	}

@@ -107,6 +107,11 @@ func (s *Store) Index(ctx context.Context) ([]*History, error) {
 // scan lists the metadata of the selected entries and, at the same time, the records that download narrows them
 // to. The first list alone says what exists, and the second is a head start on its data.
 func (s *Store) scan(ctx context.Context, selector, download string) ([]*History, error) {
+	everything := labelOwner + " in (" + recordOwner + "," + partOwner + ")" + selector
+	if download == "" {
+		all, err := s.storage.list(ctx, s.namespace, everything)
+		return s.histories(all), err
+	}
 	var index, downloaded []*entry
 	var group errgroup.Group
 	group.Go(func() (err error) {
@@ -114,7 +119,7 @@ func (s *Store) scan(ctx context.Context, selector, download string) ([]*History
 		return err
 	})
 	group.Go(func() (err error) {
-		index, err = s.storage.listMetadata(ctx, s.namespace, labelOwner+" in ("+recordOwner+","+partOwner+")"+selector, "")
+		index, err = s.storage.listMetadata(ctx, s.namespace, everything, "")
 		return err
 	})
 	if err := group.Wait(); err != nil {
