@@ -98,16 +98,26 @@ func (p *Plan) dryRun(ctx context.Context, client *kube.Client, c *Change) error
 	case Create, Recreate:
 		return p.dryCreate(ctx, client, c, opts)
 	case Update:
-		result, err := c.update(ctx, client, "", opts)
-		if err == nil {
-			c.predict(result)
-		} else if apierrors.IsConflict(err) || apierrors.IsNotFound(err) && !isBinding(c.Ref) && mentions(err, `"`+c.Ref.Name+`" not found`) {
-			return nil // changed or deleted since it was read; the executor plans it again
-		}
-		return err
+		return c.dryUpdate(ctx, client, opts)
 	default:
 		return nil
 	}
+}
+
+func (c *Change) dryUpdate(ctx context.Context, client *kube.Client, opts kube.WriteOptions) error {
+	result, err := c.update(ctx, client, "", opts)
+	switch {
+	case err == nil:
+		c.predict(result)
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err) && !isBinding(c.Ref) && mentions(err, `"`+c.Ref.Name+`" not found`):
+		return nil // changed or deleted since it was read; the executor plans it again
+	case slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return cause.Field == "patch" }):
+		// The server does not say which field of a patch has the wrong type. Of a whole object, it does.
+		if whole := client.Check(ctx, c.Resource, c.Predicted, opts); whole != nil && mentions(whole, "cannot unmarshal") {
+			return whole
+		}
+	}
+	return err
 }
 
 func (p *Plan) dryCreate(ctx context.Context, client *kube.Client, c *Change, opts kube.WriteOptions) error {

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,9 +107,36 @@ func Describe(ref kube.Ref, err error) string {
 		}
 	}
 	if len(lines) == 0 {
-		return err.Error()
+		return inYAMLTerms(err.Error())
 	}
 	return strings.Join(lines, "\n")
+}
+
+var wrongType = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)$`)
+})
+
+// inYAMLTerms rewords the server's complaint about a field's type, which speaks of Go.
+func inYAMLTerms(message string) string {
+	match := wrongType().FindStringSubmatch(message)
+	if match == nil {
+		return message
+	}
+	given, path, goType := match[1], match[2], match[3]
+	wanted := "a map"
+	switch {
+	case goType == "string":
+		wanted = "a string; quote it"
+	case goType == "bool":
+		wanted = "true or false"
+	case strings.HasPrefix(goType, "int"):
+		wanted = "a whole number"
+	case strings.HasPrefix(goType, "[]"):
+		wanted = "a list"
+	case given != "array" && given != "string":
+		wanted = "of type " + goType // a named type, which may be a string
+	}
+	return fmt.Sprintf("%s: is %s, and must be %s", path, cmp.Or(map[string]string{"array": "a list", "object": "a map"}[given], "a "+given), wanted)
 }
 
 func causesOf(err error) []metav1.StatusCause {

@@ -30,7 +30,9 @@ func (o *Observation) redactor() *strings.Replacer {
 			continue
 		}
 		if public = append(public, obj.GetName()); obj.GetKind() == kube.Secrets.Kind {
-			values = append(values, merge.SecretValues(obj.Object)...)
+			for _, value := range merge.SecretValues(obj.Object) {
+				values = append(values, value, strings.TrimSpace(value)) // a program may drop the newline of a file
+			}
 		}
 	}
 	known := strings.Join(public, "\x00")

@@ -79,7 +79,10 @@ func (j *job) makePlan(ctx context.Context) error {
 		return err
 	}
 	j.plan.Plan = plan
-	plan.Notices = slices.Concat(earlier, plan.Notices, j.notRestarted())
+	plan.Notices = slices.Concat(earlier, plan.Notices)
+	if onlyLooksForDrift := j.preview && j.plan.Operation == Repair; !onlyLooksForDrift {
+		plan.Notices = append(plan.Notices, j.notRestarted()...)
+	}
 	return nil
 }
 

@@ -34,6 +34,22 @@ func TestPreflightReportsEveryInvalidObject(t *testing.T) {
 	e.Run("upgrade", "app", e.Manifest(testenv.Deployment("typo", "web:1", 1)+"        imagePulPolicy: Always\n"), "--disable-openapi-validation")
 }
 
+func TestWrongTypeNamesItsField(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	web := testenv.Deployment("web", "web:1", 0)
+	for _, command := range []string{"install", "upgrade"} {
+		for manifest, want := range map[string]string{
+			strings.Replace(web, "replicas: 0", "replicas: many", 1): "spec.replicas: is a string, and must be a whole number",
+			web + "        env: [{name: PORT, value: 80}]\n":         "containers.env.value: is a number, and must be a string; quote it",
+			web + "        args: {a: b}\n":                           "containers.args: is a map, and must be a list",
+		} {
+			e.Fail(command, "app", e.Manifest(manifest)).Says(want)
+		}
+		e.Run(command, "app", e.Manifest(web))
+	}
+}
+
 func TestPreflightPassesWhatAnEarlierStepAllows(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
