@@ -20,7 +20,7 @@ import (
 // config is the content of repositories.yaml.
 type config struct {
 	APIVersion   string         `json:"apiVersion"`
-	Generated    time.Time      `json:"generated"`
+	Generated    string         `json:"generated"`
 	Repositories []*configEntry `json:"repositories"`
 }
 
@@ -38,7 +38,7 @@ type configEntry struct {
 }
 
 func configOf(list repositories) config {
-	file := config{Generated: time.Now().UTC(), Repositories: []*configEntry{}}
+	file := config{Generated: time.Now().UTC().Format(time.RFC3339), Repositories: []*configEntry{}}
 	for _, r := range list {
 		file.Repositories = append(file.Repositories, &configEntry{
 			r.Name, r.URL, r.Username, r.Password, r.PassCredentials, r.CAFile, r.CertFile, r.KeyFile, r.InsecureSkipVerify,

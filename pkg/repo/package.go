@@ -16,6 +16,7 @@ import (
 
 	"example.com/kubectl-release/internal/textenc"
 	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/repo/provenance"
 )
 
 // Package makes the archive of a chart. The same chart always gives the same bytes: no time, owner or mode of a
@@ -65,6 +66,9 @@ func filesOf(c *chart.Chart) (map[string][]byte, error) {
 			files[file.Name] = textenc.UTF8(file.Data) // Helm cannot read values in UTF-16
 		}
 	}
+	// A chart that is packaged into its own folder must not swallow its last archive.
+	delete(files, fileName(c.Metadata))
+	delete(files, fileName(c.Metadata)+provenance.Extension)
 	if len(c.Raw) == 0 {
 		if err := addParts(files, c); err != nil {
 			return nil, err

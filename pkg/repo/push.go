@@ -14,6 +14,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
+	"example.com/kubectl-release/internal/textenc"
 	"example.com/kubectl-release/pkg/chart"
 )
 
@@ -30,6 +31,9 @@ func (c *Client) Push(ctx context.Context, archive *Archive, destination string,
 	}
 	if tag != "" || digest != "" {
 		return nil, fmt.Errorf("%s has a tag or a digest, but the name and the tag come from the chart\nGive only the folder, like oci://registry.example.com/charts", destination)
+	}
+	if archive.Provenance != nil && !bytes.Contains(textenc.UTF8(archive.Provenance), []byte(sha256Hex(archive.Data))) {
+		return nil, fmt.Errorf("%s.prov was made for another archive\nSign the chart again, or delete that file", archive.FileName)
 	}
 	loaded, err := archive.loadChart()
 	if err != nil {

@@ -32,6 +32,11 @@ func TestPackageIsReproducibleAndRendersInHelm(t *testing.T) {
 	repoSame(t, "the second archive", repoRead(t, e.Dir, "again/app-2.0.0.tgz"), repoRead(t, e.Dir, "app-2.0.0.tgz"))
 	e.Exec(testenv.Tool(t, "helm"), "template", "app-2.0.0.tgz").Exits(0).Says("v: 2.0.0 1.10 1 2", "kind: B")
 
+	for range 2 {
+		e.Run("package", first, "--version", "2.0.0", "--app-version", "1.10", "-d", first)
+		repoSame(t, "the archive in the chart's own folder", repoRead(t, first, "app-2.0.0.tgz"), repoRead(t, e.Dir, "app-2.0.0.tgz"))
+	}
+
 	e.Fail("package", first, "--version", "../two").Says("not a semantic version")
 	e.Fail("package", first, "--key", "alice").Says("--sign")
 	e.Fail("package", e.Manifest(testenv.Deployment("web", "web:1", 1))).Says("no Chart.yaml")
@@ -82,6 +87,7 @@ func TestSignaturesBothWaysWithHelm(t *testing.T) {
 
 	e.Run("package", "-d", s.Dir, repoChart(e, "web", "1.0.0", "description: changed"))
 	e.Fail(repoArgs(verify, "template", "r", ours)...).Says("has changed since it was signed")
+	e.Fail("push", ours, "oci://"+s.Listener.Addr().String()+"/charts").Says("made for another archive")
 }
 
 func TestDependenciesBothWaysWithHelm(t *testing.T) {

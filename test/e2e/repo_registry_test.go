@@ -3,7 +3,11 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 
 	"example.com/kubectl-release/internal/testenv"
@@ -83,9 +87,48 @@ func TestRegistryWithoutTLS(t *testing.T) {
 	e.File(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(repoUser+":"+repoPassword))))
 	e.Run("repo", "add", "r", s.URL)
 	index := repoRead(t, s.Dir, "index.yaml")
-	index = regexp.MustCompile(`db-v1.0.0.tgz`).ReplaceAllString(index, charts+"/db:v1.0.0")
+	index = strings.ReplaceAll(index, "db-v1.0.0.tgz", charts+"/db:v1.0.0")
 	e.File("helm/cache/repository/r-index.yaml", index)
 	e.Run("pull", "r/db", "--plain-http").Says("Pulled: " + host)
 	e.File("helm/cache/repository/r-index.yaml", regexp.MustCompile(`digest: \w{8}`).ReplaceAllString(index, "digest: abcdef00"))
 	e.Fail("pull", "r/db", "--plain-http").Says("not the archive that was published")
+}
+
+// The large public registries hand out tokens, and send downloads on to an object store.
+func TestRegistryWithTokensAndAnObjectStore(t *testing.T) {
+	t.Parallel()
+	e := testenv.Offline(t)
+	registry := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: repoRegistry(t, e, "", "")})
+	forward := func(w http.ResponseWriter, r *http.Request) bool {
+		r.SetBasicAuth(repoUser, repoPassword)
+		registry.ServeHTTP(w, r)
+		return true
+	}
+	store := newRepoServer(t, nil, forward)
+	front := newRepoServer(t, nil, func(w http.ResponseWriter, r *http.Request) bool {
+		switch {
+		case r.URL.Path == "/token":
+			if !repoWantsLogin(w, r) {
+				fmt.Fprint(w, `{"token": "t0ken"}`)
+			}
+		case r.Header.Get("Authorization") != "Bearer t0ken":
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token",service="test"`, r.Host))
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/blobs/"):
+			http.Redirect(w, r, store.URL+r.URL.Path+"?signature=s1gned", http.StatusTemporaryRedirect)
+		default:
+			forward(w, r)
+		}
+		return true
+	})
+	host := front.Listener.Addr().String()
+	e.Run("package", repoChart(e, "web", "1.0.0", ""))
+	e.Fail("pull", "oci://"+host+"/web", "--plain-http").Says("registry login " + host)
+	e.Run(repoArgs(repoLogin, "registry", "login", "oci://"+host+"/charts", "--plain-http")...)
+	e.Run("push", "web-1.0.0.tgz", "oci://"+host, "--plain-http")
+
+	front.take()
+	e.Run("template", "r", "oci://"+host+"/web:1.0.0", "--plain-http", "--debug").Says("web@1.0.0.", store.URL).Omits("s1gned", "t0ken")
+	repoSame(t, "requests for the challenge, the token, the manifest and the archive", len(front.take()), 4)
+	repoSame(t, "the token at the object store", store.sawLogin(), false)
 }

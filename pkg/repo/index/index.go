@@ -26,6 +26,7 @@ type Index struct {
 	APIVersion  string              `json:"apiVersion"`
 	Generated   time.Time           `json:"generated"`
 	Entries     map[string][]*Entry `json:"entries"`
+	ServerInfo  map[string]any      `json:"serverInfo,omitempty"`
 	PublicKeys  []string            `json:"publicKeys,omitempty"`
 	Annotations map[string]string   `json:"annotations,omitempty"`
 }
