@@ -26,7 +26,7 @@ var ErrStop = errors.New("stop following")
 
 // Follow lists a collection and then watches it, calling handle in order, until ctx ends or handle returns an
 // error. A dropped watch resumes where it was. One that is too old to resume lists again, and what went in the
-// meantime is reported as deleted.
+// meantime is reported as deleted. Without the right to watch, it lists twice a second.
 func (c *Client) Follow(ctx context.Context, res Resource, namespace string, opts ListOptions, handle func(Update) error) error {
 	f := follower{client: c, res: res, namespace: namespace, opts: opts, handle: handle}
 	return f.run(ctx)
@@ -111,7 +111,10 @@ func (f *follower) watch(ctx context.Context) error {
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", f.version)
 	stream, err := f.client.Stream(ctx, Request{Path: f.res.Path(f.namespace, ""), Query: query})
-	if err != nil {
+	if apierrors.IsForbidden(err) { // many a deploy role was written for a Helm that polled
+		f.version = ""
+		return Sleep(ctx, 500*time.Millisecond)
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -45,7 +46,7 @@ func parsePod(obj *kube.Object, last *pod, now time.Time) *pod {
 	status := decode[corev1.PodStatus](obj.Object, "status")
 	p := &pod{
 		object: obj, name: obj.GetName(), uid: obj.GetUID(), owner: controllerOf(obj), phase: status.Phase,
-		node: field[string](obj.Object, "spec", "nodeName"), revision: label(obj, appsv1.ControllerRevisionHashLabelKey),
+		node: nested.Get[string](obj.Object, "spec", "nodeName"), revision: label(obj, appsv1.ControllerRevisionHashLabelKey),
 	}
 	if deletion := obj.GetDeletionTimestamp(); deletion != nil {
 		p.terminating, p.stopsBy = true, deletion.Time

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -43,7 +44,7 @@ func readiness(obj *kube.Object, hook bool) (State, string) {
 		return Waiting, "The load balancer has no address: no controller has answered."
 	case lacksAddress(obj):
 		return Waiting, "The load balancer has no address yet."
-	case ref.Is("", kube.Claims.Kind) && field[string](obj.Object, "status", "phase") != string(corev1.ClaimBound):
+	case ref.Is("", kube.Claims.Kind) && nested.Get[string](obj.Object, "status", "phase") != string(corev1.ClaimBound):
 		return Waiting, "The claim is not bound to a volume yet."
 	case isCustom(ref):
 		return customReadiness(obj)
@@ -74,7 +75,7 @@ func customReadiness(obj *kube.Object) (State, string) {
 	}
 	all := conditionsOf(obj)
 	main := cmp.Or(all.get("Ready"), all.get("Available"))
-	for _, observed := range []int64{field[int64](obj.Object, "status", "observedGeneration"), main.ObservedGeneration, all.get("Stalled").ObservedGeneration} {
+	for _, observed := range []int64{nested.Get[int64](obj.Object, "status", "observedGeneration"), main.ObservedGeneration, all.get("Stalled").ObservedGeneration} {
 		if observed != 0 && observed < obj.GetGeneration() {
 			return Waiting, fmt.Sprintf("Its status is out of date: no controller has answered generation %d.", obj.GetGeneration())
 		}
@@ -96,8 +97,8 @@ func jobReadiness(obj *kube.Object, hook bool) (State, string) {
 			return Failed, sentence("The Job has failed", c.Reason, c.Message)
 		}
 	}
-	count := func(name string) int { return int(field[int64](obj.Object, "status", name)) }
-	switch suspended := field[bool](obj.Object, "spec", "suspend"); {
+	count := func(name string) int { return int(nested.Get[int64](obj.Object, "status", name)) }
+	switch suspended := nested.Get[bool](obj.Object, "spec", "suspend"); {
 	case all.get(string(batchv1.JobComplete)).holds():
 		return Ready, "Complete."
 	case suspended && hook: // a queue may be about to admit it, and what follows a hook depends on it
@@ -106,7 +107,7 @@ func jobReadiness(obj *kube.Object, hook bool) (State, string) {
 		return Held, "The Job is suspended."
 	}
 	message := "The Job is running"
-	if wanted := field[int64](obj.Object, "spec", "completions"); wanted > 1 {
+	if wanted := nested.Get[int64](obj.Object, "spec", "completions"); wanted > 1 {
 		message += fmt.Sprintf(", %d of %d done", count("succeeded"), wanted)
 	}
 	if failed := count("failed"); failed > 0 {
@@ -117,11 +118,11 @@ func jobReadiness(obj *kube.Object, hook bool) (State, string) {
 
 // expires reports whether obj is a Job that is deleted some time after it has ended.
 func expires(obj *kube.Object) bool {
-	return isJob(kube.RefOf(obj)) && field[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
+	return isJob(kube.RefOf(obj)) && nested.Get[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
 }
 
 func podReadiness(obj *kube.Object, hook bool) (State, string) {
-	text := func(name string) string { return field[string](obj.Object, "status", name) }
+	text := func(name string) string { return nested.Get[string](obj.Object, "status", name) }
 	switch phase := corev1.PodPhase(text("phase")); {
 	case phase == corev1.PodSucceeded:
 		return Ready, "Complete."
@@ -144,8 +145,8 @@ func unanswered(obj *kube.Object) bool {
 }
 
 func lacksAddress(obj *kube.Object) bool {
-	return kube.RefOf(obj).Is("", "Service") && field[string](obj.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) &&
-		len(field[[]any](obj.Object, "status", "loadBalancer", "ingress")) == 0
+	return kube.RefOf(obj).Is("", "Service") && nested.Get[string](obj.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) &&
+		len(nested.Get[[]any](obj.Object, "status", "loadBalancer", "ingress")) == 0
 }
 
 func isCustom(ref kube.Ref) bool {
@@ -153,7 +154,9 @@ func isCustom(ref kube.Ref) bool {
 		!scheme.Scheme.IsGroupRegistered(ref.Group)
 }
 
-func hasStatus(obj *kube.Object) bool { return len(field[map[string]any](obj.Object, "status")) > 0 }
+func hasStatus(obj *kube.Object) bool {
+	return len(nested.Get[map[string]any](obj.Object, "status")) > 0
+}
 
 func conditionsOf(obj *kube.Object) conditions {
 	return decode[struct {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -21,7 +22,7 @@ func CanRestart(workload *kube.Object) error {
 	switch ref := kube.RefOf(workload); {
 	case !IsWorkload(ref):
 		return fmt.Errorf("%s cannot be restarted: only a Deployment, a StatefulSet or a DaemonSet can", ref)
-	case field[bool](workload.Object, "spec", "paused"):
+	case nested.Get[bool](workload.Object, "spec", "paused"):
 		return fmt.Errorf("%s is paused, and would not restart\nResume it first: kubectl rollout resume deployment/%s --namespace %s", ref, ref.Name, ref.Namespace)
 	}
 	return nil
@@ -34,7 +35,7 @@ func Restart(ctx context.Context, client *kube.Client, workload Target) (Target,
 	}
 	now := time.Now().UTC()
 	stamp := now.Format(time.RFC3339)
-	if last, _ := time.Parse(time.RFC3339, field[string](templateOf(workload.Object), "metadata", "annotations", restartedAt)); last.Unix() == now.Unix() {
+	if last, _ := time.Parse(time.RFC3339, nested.Get[string](templateOf(workload.Object), "metadata", "annotations", restartedAt)); last.Unix() == now.Unix() {
 		stamp = now.Format(time.RFC3339Nano) // the same stamp again would change nothing, or bring the last pods back
 	}
 	patch, _ := json.Marshal(map[string]any{"spec": map[string]any{"template": map[string]any{

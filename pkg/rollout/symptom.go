@@ -31,6 +31,7 @@ const (
 	refusalGrace     = 15 * time.Second
 	longRefusalGrace = 2 * time.Minute // when a webhook does not answer, or a quota may have room again
 	answerGrace      = 5 * time.Second // for a controller's first sign of life
+	addressGrace     = time.Second     // the same for a load balancer
 
 	patience = 5 * time.Minute // with no progress at all
 )

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -144,7 +145,7 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	p.State, p.Message = readiness(t.current, t.hook)
 	if t.self != nil {
 		t.census = census{fresh: []*pod{t.self}}
-		e.retries = t.hook || field[string](t.current.Object, "spec", "restartPolicy") != "Always"
+		e.retries = t.hook || nested.Get[string](t.current.Object, "spec", "restartPolicy") != "Always"
 	} else if isJob(t.ref) {
 		t.census, e.retries = census{}, true
 		for _, pod := range t.family.pods.byOwner[t.current.GetUID()] {
@@ -160,7 +161,9 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	if p.State == Waiting && isJob(t.ref) {
 		t.examineController(e)
 	}
-	if unanswered(t.current) && (t.statusless || t.Blocking && (last.State == Held || e.now.Sub(e.calm) >= answerGrace)) {
+	// An operator may be a part of the release. What hands out addresses is not, and answers at once.
+	silent := e.now.Sub(e.calm) >= answerGrace || lacksAddress(t.current) && e.now.Sub(t.began) >= addressGrace
+	if unanswered(t.current) && (t.statusless || t.Blocking && (last.State == Held || silent)) {
 		p.State = Held
 	}
 }
@@ -202,7 +205,7 @@ func (t *tracker) stuckPods() []*pod {
 	}
 	failed := ""
 	if t.Before != nil {
-		failed = field[string](t.Before.Object, "status", "updateRevision")
+		failed = nested.Get[string](t.Before.Object, "status", "updateRevision")
 	}
 	return slices.DeleteFunc(slices.Clone(t.census.stale), func(p *pod) bool {
 		lastGood := p.revision == t.workload.status.CurrentRevision && p.revision != failed

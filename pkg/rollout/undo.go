@@ -21,6 +21,7 @@ import (
 	cmdutil "k8s.io/kubectl/pkg/cmd/util"
 	"k8s.io/kubectl/pkg/polymorphichelpers"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
@@ -56,7 +57,7 @@ func undo(ctx context.Context, client *kube.Client, workload Target) (*kube.Obje
 	})
 	ref := kube.RefOf(workload.Object)
 	var template map[string]any
-	switch paused := field[bool](workload.Object.Object, "spec", "paused"); {
+	switch paused := nested.Get[bool](workload.Object.Object, "spec", "paused"); {
 	case workload.Before != nil && (i < 0 || paused):
 		// kubectl cannot help when the history is gone or the Deployment is paused, but the template is at hand.
 		template = templateOf(workload.Before)
@@ -97,14 +98,14 @@ func revisionsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]
 	}
 	var revisions []revision
 	for _, item := range list.Items {
-		r := revision{field[int64](item.Object, "revision"), field[map[string]any](item.Object, "data", "spec", "template")}
+		r := revision{nested.Get[int64](item.Object, "revision"), nested.Get[map[string]any](item.Object, "data", "spec", "template")}
 		if res == kube.ReplicaSets {
 			r.number, _ = strconv.ParseInt(parseWorkload(item).revision(), 10, 64)
 			r.template = templateOf(item)
 		}
 		if controllerOf(item) == obj.GetUID() && r.number > 0 {
 			delete(r.template, "$patch")
-			delete(field[map[string]any](r.template, "metadata", "labels"), "pod-template-hash")
+			delete(nested.Get[map[string]any](r.template, "metadata", "labels"), "pod-template-hash")
 			revisions = append(revisions, r)
 		}
 	}
@@ -116,12 +117,12 @@ func revisionsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]
 // ReplicaSet's, and a last-applied one that holds the restored template.
 func repairedAnnotations(workload Target, template map[string]any) (map[string]any, error) {
 	annotations := map[string]any{}
-	maps.Copy(annotations, field[map[string]any](workload.Object.Object, "metadata", "annotations"))
+	maps.Copy(annotations, nested.Get[map[string]any](workload.Object.Object, "metadata", "annotations"))
 	maps.DeleteFunc(annotations, func(key string, _ any) bool { // these belong to the revision
 		return strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "deprecated.daemonset.") || key == polymorphichelpers.ChangeCauseAnnotation
 	})
 	applied, _ := lastapplied.Read(workload.Object.Object)
-	spec := field[map[string]any](applied, "spec")
+	spec := nested.Get[map[string]any](applied, "spec")
 	if spec == nil {
 		return annotations, nil
 	}
@@ -129,7 +130,7 @@ func repairedAnnotations(workload Target, template map[string]any) (map[string]a
 	if workload.Before != nil {
 		// What was applied then is a better record than the same with the server's defaults, if it still held.
 		earlier, _ := lastapplied.Read(workload.Before.Object)
-		if own := field[map[string]any](earlier, "spec", "template"); own != nil && firstChange(own, own, template, "template") == "" {
+		if own := nested.Get[map[string]any](earlier, "spec", "template"); own != nil && firstChange(own, own, template, "template") == "" {
 			spec["template"] = own
 		}
 	}

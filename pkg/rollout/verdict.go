@@ -144,6 +144,8 @@ func (t *tracker) deadlineCause() string {
 func (t *tracker) displaced() *Failure {
 	switch {
 	case !t.Blocking || t.progress.State != Waiting:
+	case t.gone && t.hook && t.vanished:
+		return t.fail(Unsuccessful, "it was removed before its result could be read")
 	case t.gone && t.hook:
 		return t.fail(Unsuccessful, "it was deleted before it finished")
 	case t.gone:

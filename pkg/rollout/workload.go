@@ -8,12 +8,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -142,18 +142,18 @@ func (w *workload) missedDeadline() condition {
 }
 
 func templateOf(obj *kube.Object) map[string]any {
-	return field[map[string]any](obj.Object, "spec", "template")
+	return nested.Get[map[string]any](obj.Object, "spec", "template")
 }
 
 // sameTemplate compares pod templates without the label that a ReplicaSet adds to its copy.
 func sameTemplate(a, b map[string]any) bool {
 	labels := func(template map[string]any) map[string]any {
-		all := maps.Clone(field[map[string]any](template, "metadata", "labels"))
+		all := maps.Clone(nested.Get[map[string]any](template, "metadata", "labels"))
 		delete(all, appsv1.DefaultDeploymentUniqueLabelKey)
 		return all
 	}
 	annotations := func(template map[string]any) map[string]any {
-		return field[map[string]any](template, "metadata", "annotations")
+		return nested.Get[map[string]any](template, "metadata", "annotations")
 	}
 	return maps.EqualFunc(annotations(a), annotations(b), reflect.DeepEqual) &&
 		maps.EqualFunc(labels(a), labels(b), reflect.DeepEqual) && reflect.DeepEqual(a["spec"], b["spec"])
@@ -177,27 +177,20 @@ func writesToClaim(obj *kube.Object) bool {
 	})
 }
 
-// field reads a nested value without copying it. A missing value, or one of another type, reads as zero.
-func field[T any](obj map[string]any, path ...string) T {
-	value, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
-	typed, _ := value.(T)
-	return typed
-}
-
 // decode reads a nested map into a struct. The server has checked the types of built-in kinds, so only a
 // manifest that it has yet to refuse, or an unusual custom resource, leaves the struct incomplete.
 func decode[T any](obj map[string]any, path ...string) T {
 	var typed T
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(field[map[string]any](obj, path...), &typed)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(nested.Get[map[string]any](obj, path...), &typed)
 	return typed
 }
 
 func annotation(obj *kube.Object, key string) string {
-	return field[string](obj.Object, "metadata", "annotations", key)
+	return nested.Get[string](obj.Object, "metadata", "annotations", key)
 }
 
 func label(obj *kube.Object, key string) string {
-	return field[string](obj.Object, "metadata", "labels", key)
+	return nested.Get[string](obj.Object, "metadata", "labels", key)
 }
 
 // controllerOf returns the UID of the object's controller, or "".

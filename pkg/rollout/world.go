@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -156,7 +157,7 @@ func (s *surroundings) updateConfig(ref kube.Ref, u kube.Update) {
 	for _, obj := range u.Changed {
 		s.configKeys[ref] = map[string]bool{}
 		for _, section := range []string{"data", "binaryData"} {
-			for key := range field[map[string]any](obj.Object, section) {
+			for key := range nested.Get[map[string]any](obj.Object, section) {
 				s.configKeys[ref][key] = true
 			}
 		}

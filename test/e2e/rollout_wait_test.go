@@ -32,7 +32,12 @@ func TestWaitFlags(t *testing.T) {
 				Says("Service/front (not waited for)", "PersistentVolumeClaim/spare (not waited for)", "Job/long (not waited for)", "Gadget/one (not waited for)")
 		},
 		"what got ready meanwhile is not reported": func(_ *testing.T, e *testenv.Env) {
-			e.Run(deploying(e, "", aDatabase("db:ready-after-5s"), aClaim("data", "1Gi"), aJob("quick", "job:1"))...).Omits("not waited for")
+			e.Run(deploying(e, "", aDatabase("db:ready-after-10s"), aClaim("data", "1Gi"), aJob("quick", "job:1"))...).Omits("not waited for")
+		},
+		"without the right to watch": func(_ *testing.T, e *testenv.Env) {
+			user := e.AsRole(testenv.Allow("get,list,create,update,patch,delete", "*"))
+			user.Run(deploying(e, "", aDeployment("web", "web:ready-after-1s", 2), aJob("before", "job:1", asHook("pre-install")))...).Says("2 of 2 updated")
+			user.Fail(deploying(e, "", aDeployment("web", badImage, 2))...).Says("cannot be pulled", "rolled back")
 		},
 		"--wait=false": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "web:never-pulls", 1))...)
