@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,7 +36,7 @@ func (c *Client) Follow(ctx context.Context, res Resource, namespace string, opt
 // FollowObject is Follow for one object, from the version of it that the caller holds. That takes no list and
 // misses nothing, not even the last state of an object that has been deleted since. There is no first update.
 func (c *Client) FollowObject(ctx context.Context, res Resource, obj *Object, handle func(Update) error) error {
-	f := follower{client: c, res: res, namespace: obj.GetNamespace(), opts: Named(obj.GetName()), handle: handle,
+	f := follower{client: c, res: res, namespace: obj.GetNamespace(), opts: Named(obj.GetName()), name: obj.GetName(), handle: handle,
 		version: obj.GetResourceVersion(), known: map[types.UID]*Object{obj.GetUID(): obj}}
 	return f.run(ctx)
 }
@@ -43,7 +44,9 @@ func (c *Client) FollowObject(ctx context.Context, res Resource, obj *Object, ha
 func (f *follower) run(ctx context.Context) error {
 	for {
 		step := f.watch
-		if f.version == "" {
+		if f.polling {
+			step = f.poll
+		} else if f.version == "" {
 			step = f.list
 		}
 		switch err := step(ctx); {
@@ -59,7 +62,8 @@ func (f *follower) run(ctx context.Context) error {
 
 // Await follows one object until done accepts it. While the object does not exist, done gets nil.
 func (c *Client) Await(ctx context.Context, res Resource, namespace, name string, done func(*Object) bool) error {
-	return c.Follow(ctx, res, namespace, Named(name), func(u Update) error {
+	f := follower{client: c, res: res, namespace: namespace, opts: Named(name), name: name}
+	f.handle = func(u Update) error {
 		var current *Object
 		if len(u.Changed) > 0 {
 			current = u.Changed[0]
@@ -68,7 +72,8 @@ func (c *Client) Await(ctx context.Context, res Resource, namespace, name string
 			return ErrStop
 		}
 		return nil
-	})
+	}
+	return f.run(ctx)
 }
 
 // Named selects one object by its name.
@@ -81,13 +86,15 @@ type follower struct {
 	res       Resource
 	namespace string
 	opts      ListOptions
+	name      string // set if opts selects one object
 	handle    func(Update) error
+	polling   bool   // the user may not watch
 	version   string // where to resume; empty when a list is needed
 	known     map[types.UID]*Object
 }
 
 func (f *follower) list(ctx context.Context) error {
-	list, err := f.client.List(ctx, f.res, f.namespace, f.opts)
+	list, err := f.read(ctx)
 	if err != nil {
 		return err
 	}
@@ -102,7 +109,39 @@ func (f *follower) list(ctx context.Context) error {
 			update.Deleted = append(update.Deleted, obj)
 		}
 	}
+	if f.polling && before != nil {
+		update.Changed = slices.DeleteFunc(update.Changed, func(obj *Object) bool {
+			return before[obj.GetUID()] != nil && before[obj.GetUID()].GetResourceVersion() == obj.GetResourceVersion()
+		})
+		if len(update.Changed)+len(update.Deleted) == 0 {
+			return nil
+		}
+	}
 	return f.handle(update)
+}
+
+// read lists, unless the right to get one object is all that the user has.
+func (f *follower) read(ctx context.Context) (*List, error) {
+	if !f.polling || f.name == "" {
+		list, err := f.client.List(ctx, f.res, f.namespace, f.opts)
+		if !apierrors.IsForbidden(err) || f.name == "" {
+			return list, err
+		}
+		f.polling = true
+	}
+	obj, err := f.client.Get(ctx, f.res, f.namespace, f.name)
+	if apierrors.IsNotFound(err) {
+		return &List{}, nil
+	}
+	return &List{Items: []*Object{obj}}, err
+}
+
+// poll stands in for a watch, which Helm without --wait never needs, so that a Role made for it may not allow one.
+func (f *follower) poll(ctx context.Context) error {
+	if err := Sleep(ctx, 500*time.Millisecond); err != nil {
+		return err
+	}
+	return f.list(ctx)
 }
 
 func (f *follower) watch(ctx context.Context) error {
@@ -111,9 +150,8 @@ func (f *follower) watch(ctx context.Context) error {
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", f.version)
 	stream, err := f.client.Stream(ctx, Request{Path: f.res.Path(f.namespace, ""), Query: query})
-	if apierrors.IsForbidden(err) { // many a deploy role was written for a Helm that polled
-		f.version = ""
-		return Sleep(ctx, 500*time.Millisecond)
+	if f.polling = apierrors.IsForbidden(err); f.polling {
+		return f.list(ctx)
 	} else if err != nil {
 		return err
 	}

@@ -287,3 +287,32 @@ func TestForbiddenNamesTheVerbTheResourceAndTheNamespace(t *testing.T) {
 		expectNoEdition(t, e)
 	}
 }
+
+// A Role that was made for Helm may allow nothing on pods, and no watch.
+func TestARoleWithoutPodsOrWatchesDeploysEveryWorkload(t *testing.T) {
+	t.Parallel()
+	for name, verbs := range map[string]string{"no pods": "*", "no watch": "get,list,create,patch,delete", "no list": "get,create,patch,delete"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := testenv.New(t)
+			workload := func(kind, name string) string {
+				return strings.Replace(testenv.Deployment(name, "{{ .Values.image }}", 1), "kind: Deployment", "kind: "+kind, 1)
+			}
+			chart := e.Chart(testenv.Files{
+				"templates/web.yaml": workload("Deployment", "web"),
+				"templates/hook.yaml": `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: "job:job-takes-200ms"}]}}}}`,
+				"templates/db.yaml":    workload("StatefulSet", "db"),
+				"templates/agent.yaml": strings.Replace(workload("DaemonSet", "agent"), "  replicas: 1\n", "", 1),
+			})
+			user := userWith(e, "get,list,create,update,delete secrets", verbs+" deployments,statefulsets,daemonsets,jobs")
+			user.Run("install", "web", chart, "--set", "image=web:1")
+			user.Run("upgrade", "web", chart, "--set", "image=web:2-ready-after-500ms")
+			e.Expect("deployment/web", "{.status.updatedReplicas} {.status.replicas}", "1 1")
+			e.Expect("job/migrate", "{.status.succeeded}", "1")
+			user.Run("rollback", "web", "--wait")
+			user.Run("uninstall", "web", "--wait")
+			expectNoEdition(t, e)
+		})
+	}
+}
