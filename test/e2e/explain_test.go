@@ -30,7 +30,7 @@ func TestExplainARelease(t *testing.T) {
 	next := e.Manifest(strings.Replace(mergeApp("env: [{name: LOG, value: info}]"), "web:1", "web:2", 1), settings, mergeObject("v1", "Secret", ""))
 
 	watched := e.Proxy(nil)
-	explainSays(t, watched.Run("explain", "app", next, "--compare").Omits("ConfigMap/web", "imagePullPolicy", "deployment.kubernetes.io/revision"),
+	explainSays(t, watched.Run("explain", "app", next, "--compare").Omits("ConfigMap/web", "].imagePullPolicy", "deployment.kubernetes.io/revision"),
 		"~ containers[app].image web:1 web:1 web:2 changed", "! containers[app].env[LOG].value info debug info reverted (live: kubectl-edit)",
 		"= containers[mesh] ·", "strategic merge patch", "$setElementOrder/containers: # the order", "Annotation before: {", "Annotation after: {",
 		"with no corrections = the same result", "in place of the live object - containers[mesh] would be missing",

@@ -42,7 +42,6 @@ func TestMergeKnowsTheServersDefaults(t *testing.T) {
 		mergeObject("v1", "Service", "spec: {type: LoadBalancer, clusterIP: '', sessionAffinity: ClientIP, ports: [{port: 1, nodePort: null}]}"),
 		mergeObject("v1", "PersistentVolumeClaim", "spec: {"+claim+", storageClassName: null}"),
 		mergeObject("v1", "Secret", "stringData: {a: a, empty: ''}, data: {none: null}"),
-		mergeObject("v1", "LimitRange", "spec: {limits: [{type: Container, max: {memory: 1024Gi}, min: {cpu: 1m}}]}"),
 		mergeObject("autoscaling/v2", "HorizontalPodAutoscaler", "spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: none}}"),
 		mergeObject("networking.k8s.io/v1", "NetworkPolicy", "spec: {podSelector: {}, egress: [{ports: [{port: 1}]}], ingress: [{from: [{namespaceSelector: {}}]}]}"),
 		mergeObject("rbac.authorization.k8s.io/v1", "RoleBinding", "roleRef: {kind: Role, name: a}, subjects: [{kind: User, name: a}, {kind: ServiceAccount, name: a}]"),

@@ -42,10 +42,15 @@ func (m *merger) keepOthers(p *place) (any, bool) {
 	switch {
 	case p.annotated != nil:
 		return m.keep(p, RuleRecordedBase, "never ours, though the annotation has it")
-	case dropped, p.parent.is("metadata", "labels") && p.parent.wasOurs() && dig(m.Desired, "metadata", "labels") == nil:
+	case dropped, m.onlyWeFill(p.parent):
 		return m.keep(p, RuleOthersStay, "never ours, though the chart dropped what is around it")
 	}
 	return m.keep(p, RuleNeverOurs, "never ours")
+}
+
+// onlyWeFill reports whether the manifest has dropped the map at p, which now holds just our marks or stringData.
+func (m *merger) onlyWeFill(p *place) bool {
+	return p.wasOurs() && (p.is("metadata", "labels") && dig(m.Desired, "metadata", "labels") == nil || p.is("data") && m.Desired["data"] == nil)
 }
 
 // set gives a field the manifest's value.
