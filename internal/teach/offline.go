@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
@@ -136,12 +137,7 @@ func annotate(c *apply.Change) error {
 	}
 	text, err := lastapplied.Encode(applied[len(applied)-1], nil)
 	if text != "" {
-		annotations := c.Live.GetAnnotations()
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations[lastapplied.Key] = text
-		c.Live.SetAnnotations(annotations)
+		c.Input.Live = nested.With(c.Input.Live, text, "metadata", "annotations", lastapplied.Key)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
@@ -125,7 +126,7 @@ func explainObject(c *apply.Change, m masker, opts ExplainOptions) (objectExplan
 	}
 	o.explainFields(c.Fields, m, opts.All)
 	o.explainAnnotation(c, m)
-	if c.Action == apply.Update && !(opts.Replace && !c.FromCRDs) && c.Merge.Patch != nil {
+	if c.Action == apply.Update && (!opts.Replace || c.FromCRDs) && c.Merge.Patch != nil {
 		var patch map[string]any
 		if err := kjson.Unmarshal(c.Merge.Patch, &patch); err != nil {
 			return o, err
@@ -260,7 +261,7 @@ func (m masker) patch(patch map[string]any, ref kube.Ref) any {
 	}
 	masked := m.redact(patch).(map[string]any)
 	if annotation != "" {
-		masked["metadata"].(map[string]any)["annotations"].(map[string]any)[lastapplied.Key] = m.annotation(annotation)
+		return nested.With(masked, m.annotation(annotation), "metadata", "annotations", lastapplied.Key)
 	}
 	return masked
 }

@@ -31,7 +31,7 @@ func (e *Explanation) Page(w io.Writer) error {
 		title = "How " + e.Objects[0].Ref.String() + " is applied"
 	}
 	const subtitle = "Each field is decided from three versions: what was applied last, what is live, and what is desired."
-	return Page{Title: title, Subtitle: subtitle, Body: body, CSS: explainCSS}.Write(w)
+	return Page{Title: title, Subtitle: subtitle, Body: body, CSS: planCSS + explainCSS}.Write(w)
 }
 
 func explanationCard(o objectExplanation) HTML {

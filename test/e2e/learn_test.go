@@ -56,12 +56,8 @@ func TestLearn(t *testing.T) {
 
 // repeatLesson runs a lesson's exported commands with the real kubectl, and checks what they say they print.
 func repeatLesson(t *testing.T, name string) {
-	shell, err := exec.LookPath("sh")
-	if err != nil {
-		t.Skip("no shell")
-	}
 	e := testenv.New(t)
-	e = e.WithEnv("PATH=" + filepath.Dir(testenv.Tool(t, "kubectl")) + string(os.PathListSeparator) + filepath.Dir(testenv.Binary(t)))
+	run := learnShell(t, e)
 	dir := filepath.Join(e.Dir, "lesson")
 	e.Run("learn", name, "--export", dir)
 	read := func(file string) []byte {
@@ -87,7 +83,17 @@ func repeatLesson(t *testing.T, name string) {
 				}
 			}
 		case line != "" && line[0] != '#':
-			last = e.Exec(shell, "-c", "cd lesson && "+line).Exits(0)
+			last = run("cd lesson && " + line)
 		}
 	}
+}
+
+// learnShell returns a function that runs a command line, which must succeed, with kubectl and the plugin at hand.
+func learnShell(t *testing.T, e *testenv.Env) func(line string) testenv.Result {
+	shell, err := exec.LookPath("sh")
+	if err != nil {
+		t.Skip("no shell")
+	}
+	e = e.WithEnv("PATH=" + filepath.Dir(testenv.Binary(t)) + string(os.PathListSeparator) + filepath.Dir(testenv.Tool(t, "kubectl")))
+	return func(line string) testenv.Result { return e.Exec(shell, "-c", line).Exits(0) }
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
+
+	"example.com/kubectl-release/internal/nested"
 )
 
 // failer is what *testing.T and *rapid.T share.
@@ -38,7 +40,7 @@ type kind func(string) map[string]any
 
 func kindOf(apiVersion, name, layout string) kind {
 	return func(part string) map[string]any {
-		obj := with(parse(fmt.Sprintf(layout, part)), "x", "metadata", "name")
+		obj := nested.With(parse(fmt.Sprintf(layout, part)), "x", "metadata", "name")
 		obj["apiVersion"], obj["kind"] = apiVersion, name
 		return obj
 	}
@@ -131,7 +133,7 @@ func (s story) check(t failer) {
 	}
 	tidy := func(obj map[string]any) map[string]any {
 		if obj = sendable(obj); len(annotationsOf(obj)) == 0 {
-			return with(obj, nil, "metadata", "annotations")
+			return nested.With(obj, nil, "metadata", "annotations")
 		}
 		return obj
 	}
@@ -151,6 +153,6 @@ func (s story) check(t failer) {
 func editedBy(manager, fields string) func(*Input) {
 	return func(in *Input) {
 		entry := map[string]any{"manager": manager, "time": "2026-01-02T03:04:05Z", "fieldsV1": parse(fields)}
-		in.Live = with(in.Live, append(list(dig(in.Live, "metadata", "managedFields")), entry), "metadata", "managedFields")
+		in.Live = nested.With(in.Live, append(list(dig(in.Live, "metadata", "managedFields")), entry), "metadata", "managedFields")
 	}
 }

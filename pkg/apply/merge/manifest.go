@@ -3,6 +3,7 @@ package merge
 import (
 	"slices"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
 
@@ -14,16 +15,25 @@ var serverSet = []string{
 
 // sendable returns a manifest as the server will read it, without what must never be sent.
 func sendable(manifest map[string]any) map[string]any {
-	manifest = with(manifest, nil, "status")
+	manifest = nested.With(manifest, nil, "status")
 	for _, name := range serverSet {
-		manifest = with(manifest, nil, "metadata", name)
+		manifest = nested.With(manifest, nil, "metadata", name)
 	}
-	manifest = with(manifest, nil, "metadata", "annotations", lastapplied.Key)
+	manifest = nested.With(manifest, nil, "metadata", "annotations", lastapplied.Key)
 	manifest = withEmptyEntries(manifest, "metadata", "annotations")
 	if holdsData(manifest) {
 		manifest = withEmptyEntries(withEmptyEntries(manifest, "data"), "binaryData")
 	}
 	return foldStringData(manifest)
+}
+
+// creation returns the body of a create. In a custom resource's free-form fields a null can be a value, as in
+// the Helm values that an operator passes on; elsewhere the server drops it.
+func creation(manifest map[string]any, s *Schema) map[string]any {
+	if s.builtIn {
+		return object(withoutNulls(manifest))
+	}
+	return nested.With(manifest, withoutNulls(manifest["metadata"]), "metadata")
 }
 
 func holdsData(obj map[string]any) bool {
@@ -42,7 +52,7 @@ func withEmptyEntries(obj map[string]any, path ...string) map[string]any {
 			filled[name] = ""
 		}
 	}
-	return with(obj, filled, path...)
+	return nested.With(obj, filled, path...)
 }
 
 func withMarks(obj map[string]any, field string, marks map[string]string) map[string]any {
@@ -51,7 +61,7 @@ func withMarks(obj map[string]any, field string, marks map[string]string) map[st
 	}
 	for name, value := range marks {
 		if dig(obj, "metadata", field, name) != value {
-			obj = with(obj, value, "metadata", field, name)
+			obj = nested.With(obj, value, "metadata", field, name)
 		}
 	}
 	return obj
@@ -70,7 +80,7 @@ func withAnnotation(obj map[string]any, annotation string) map[string]any {
 	if annotation != "" {
 		value = annotation
 	}
-	return with(obj, value, "metadata", "annotations", lastapplied.Key)
+	return nested.With(obj, value, "metadata", "annotations", lastapplied.Key)
 }
 
 // outsideMerge reports whether a field of the map at p is neither compared nor changed.

@@ -9,6 +9,7 @@ package merge
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
 
@@ -70,7 +71,7 @@ func Merge(in Input) (*Result, error) {
 	root := m.root()
 	result.PatchType = m.schema.patchType()
 	if in.Live == nil {
-		result.Merged, _ = withoutNulls(root.desired).(map[string]any)
+		result.Merged = creation(object(root.desired), m.schema)
 	} else {
 		merged, _ := m.mergeMap(root)
 		result.Merged, result.Fields = object(merged), m.fields
@@ -103,9 +104,9 @@ func Replacement(in Input) (map[string]any, error) {
 	}
 	body := created.Merged
 	if replicas := dig(live, "spec", "replicas"); in.Scaler.keeps(replicas, dig(body, "spec", "replicas")) {
-		body = with(body, replicas, "spec", "replicas")
+		body = nested.With(body, replicas, "spec", "replicas")
 	}
-	return with(body, dig(live, "metadata", "resourceVersion"), "metadata", "resourceVersion"), nil
+	return nested.With(body, dig(live, "metadata", "resourceVersion"), "metadata", "resourceVersion"), nil
 }
 
 // Compare lists the fields in which two versions of an object differ, as the changes that turn before into

@@ -76,6 +76,9 @@ func differing(a, b map[string]any, s *Schema) (onlyA, onlyB map[string]any) {
 	return onlyA, onlyB
 }
 
+// longestPatchedList bounds the lists in a strategic patch, whose cost grows with the square of their length.
+const longestPatchedList = 200
+
 // obstacle says why a strategic patch cannot turn before into after, or "".
 func obstacle(before, after any, s *Schema) string {
 	if !isNested(after) || before == nil || equal(before, after) {
@@ -91,6 +94,9 @@ func obstacle(before, after any, s *Schema) string {
 	}
 	if s.patchKey == "" && !s.set {
 		return ""
+	}
+	if max(len(list(before)), len(list(after))) > longestPatchedList {
+		return s.id + " is too long for a strategic patch to be quick"
 	}
 	if !s.patchable(list(before)) || !s.patchable(list(after)) {
 		return "a strategic patch cannot tell apart the items of " + s.id

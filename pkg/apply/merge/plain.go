@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
 
@@ -63,7 +64,12 @@ func Alternatives(in Input) ([]Alternative, error) {
 // errMalformed stands in for the libraries' errors, which quote values.
 var errMalformed = errors.New("it cannot make or apply its patch: a list has items with a missing or a repeated merge key, or a field has the wrong type")
 
-func (a *Alternative) threeWay(live, desired map[string]any) error {
+func (a *Alternative) threeWay(live, desired map[string]any) (err error) {
+	defer func() {
+		if recover() != nil { // the library panics on a merge key that is a map or a list
+			err = errMalformed
+		}
+	}()
 	recorded, err := lastapplied.Read(live)
 	if err != nil {
 		return err
@@ -106,7 +112,7 @@ func (a *Alternative) twoWay(base, live, desired map[string]any) error {
 	}
 	tidy := func(obj map[string]any) map[string]any { // of the empty map that an annotation always has
 		if obj = sendable(obj); len(annotationsOf(obj)) == 0 {
-			return with(obj, nil, "metadata", "annotations")
+			return nested.With(obj, nil, "metadata", "annotations")
 		}
 		return obj
 	}

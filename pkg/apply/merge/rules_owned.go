@@ -77,6 +77,16 @@ func (p *place) wasOursAndFilled() bool {
 	return slices.ContainsFunc(p.applied, func(value any) bool { return !isZero(value) })
 }
 
+func grownClaim(m *merger, p *place) verdict {
+	if !p.is("spec", "resources", "requests", "storage") || m.Desired["kind"] != "PersistentVolumeClaim" || !p.chartUnchanged() {
+		return verdict{}
+	}
+	if order, ok := compareQuantities(p.live, p.desired); ok && order > 0 {
+		return verdict{Keep, "a claim cannot shrink"}
+	}
+	return verdict{}
+}
+
 func assigned(_ *merger, p *place) verdict {
 	if !p.wanted() && !p.wasOurs() && !p.liveOnly() && p.live != nil && isAssigned(p) {
 		return verdict{Keep, "the cluster assigned it"}

@@ -60,9 +60,14 @@ func (s *Schema) sameMap(sent, live map[string]any) bool {
 
 // sameQuantity knows that 1000m is 1, and 0.5Gi is 512Mi.
 func sameQuantity(a, b any) bool {
+	order, ok := compareQuantities(a, b)
+	return ok && order == 0
+}
+
+func compareQuantities(a, b any) (order int, ok bool) {
 	x, errX := resource.ParseQuantity(fmt.Sprint(a))
 	y, errY := resource.ParseQuantity(fmt.Sprint(b))
-	return errX == nil && errY == nil && x.Cmp(y) == 0
+	return x.Cmp(y), errX == nil && errY == nil
 }
 
 // sameBytes knows that base64 may be broken into lines.

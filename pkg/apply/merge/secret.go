@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
 
@@ -22,7 +23,7 @@ func foldStringData(obj map[string]any) map[string]any {
 	for name, value := range object(obj["stringData"]) {
 		data[name] = base64.StdEncoding.EncodeToString([]byte(text(value)))
 	}
-	return with(with(obj, nil, "stringData"), data, "data")
+	return nested.With(nested.With(obj, nil, "stringData"), data, "data")
 }
 
 // checkSecret finds the values that the server would refuse, so that it has no occasion to quote them.
@@ -83,7 +84,7 @@ func MaskSecret(obj map[string]any) map[string]any {
 	}
 	for _, path := range [][]string{{"data"}, {"stringData"}, {"metadata", "annotations"}} {
 		if value := dig(obj, path...); value != nil {
-			obj = with(obj, mask(value), path...)
+			obj = nested.With(obj, mask(value), path...)
 		}
 	}
 	return obj

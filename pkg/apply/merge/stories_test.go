@@ -151,6 +151,7 @@ func TestValuesThatOthersOwn(t *testing.T) {
 		kept("placeholder", configMap, "data: {a: ''}", "data: {a: a}", "keep data.a placeholder", editedBy("operator", `{"f:data": {"f:a": {}}}`)),
 		{name: "filled by hand", kind: configMap, base: "data: {a: ''}", live: "data: {a: a}", desired: "data: {a: ''}", want: "data: {a: ''}", fields: "revert data.a reverted", setup: editedBy("kubectl-edit", `{"f:data": {"f:a": {}}}`)},
 		kept("assigned", service, "clusterIP: '', ports: [{port: 1, nodePort: null}]", "clusterIP: a, clusterIPs: [a], ports: [{port: 1, nodePort: 30000}]", "", nil),
+		kept("grown", kindOf("v1", "PersistentVolumeClaim", "spec: {resources: {requests: {%s}}}"), "storage: 900Mi", "storage: 2Gi", "keep resources.requests.storage grown", nil),
 		kept("hook", webhook, "failurePolicy: Ignore", "failurePolicy: Fail", "keep webhooks[w].failurePolicy hook-edit", hook),
 		{name: "the chart changes a hook's field", kind: webhook, base: "failurePolicy: Fail", live: "failurePolicy: Fail", desired: "failurePolicy: Ignore", want: "failurePolicy: Ignore", fields: "change webhooks[w].failurePolicy changed", setup: hook},
 		{name: "stringData", kind: secret, base: "stringData: {a: a, b: b}", live: "data: {a: YQ==, b: Yg==}", desired: "stringData: {a: c}", want: "data: {a: Yw==}", fields: "change data.a string-data; remove data.b recorded-base"},

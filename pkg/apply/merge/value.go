@@ -3,6 +3,8 @@ package merge
 import (
 	"maps"
 	"slices"
+
+	"example.com/kubectl-release/internal/nested"
 )
 
 // object returns value as a map, which is nil if value is anything else.
@@ -35,30 +37,7 @@ func number(value any) (float64, bool) {
 }
 
 // dig returns a nested value, or nil.
-func dig(value any, path ...string) any {
-	for _, name := range path {
-		value = object(value)[name]
-	}
-	return value
-}
-
-// with returns obj with one nested value set, or deleted if it is nil. It copies only the maps on the way.
-func with(obj map[string]any, value any, path ...string) map[string]any {
-	if value == nil {
-		if _, present := object(dig(obj, path[:len(path)-1]...))[path[len(path)-1]]; !present {
-			return obj
-		}
-	}
-	if len(path) > 1 {
-		value = with(object(obj[path[0]]), value, path[1:]...)
-	}
-	changed := make(map[string]any, len(obj)+1)
-	maps.Copy(changed, obj)
-	if changed[path[0]] = value; value == nil {
-		delete(changed, path[0])
-	}
-	return changed
-}
+func dig(value any, path ...string) any { return nested.Get[any](object(value), path...) }
 
 func isZero(value any) bool {
 	switch value := value.(type) {
