@@ -112,7 +112,7 @@ func (j *jury) measure(t *tracker, now time.Time) {
 
 // deliberate brings the given trackers up to date, reports their changes, and returns one that has failed, or nil.
 func (j *jury) deliberate(trackers []*tracker, now time.Time) *tracker {
-	for _, t := range j.open {
+	for _, t := range trackers { // all of them at each tick, which is far shorter than any grace
 		if t.starting(now) {
 			j.starting.note(t, now)
 		} else if t.Blocking && t.symptom.reason != CrashLoop && !t.symptom.due.IsZero() && t.progress.State == Waiting {
