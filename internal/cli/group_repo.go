@@ -21,7 +21,7 @@ func repoCommands(a *app) []*cobra.Command {
 // subcommand with help and exit code 0.
 func withSubcommands(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	parent.AddCommand(children...)
-	parent.Use += " COMMAND"
+	parent.DisableFlagsInUseLine = true
 	parent.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return cmd.Help()

@@ -57,7 +57,11 @@ func commandReference(root *cobra.Command) string {
 		}
 	}
 	for _, cmd := range commands {
-		fmt.Fprintf(&out, "\n#%s %s\n\n%s.\n\n```text\n%s\n", strings.Repeat("#", len(strings.Fields(name(cmd)))), name(cmd), markdownCell(cmd.Short), cmd.UseLine())
+		usage := cmd.UseLine()
+		if cmd.HasSubCommands() {
+			usage = cmd.CommandPath() + " COMMAND"
+		}
+		fmt.Fprintf(&out, "\n#%s %s\n\n%s.\n\n```text\n%s\n", strings.Repeat("#", len(strings.Fields(name(cmd)))), name(cmd), markdownCell(cmd.Short), usage)
 		if len(cmd.Aliases) > 0 {
 			fmt.Fprintf(&out, "Also: %s\n", strings.Join(cmd.Aliases, ", "))
 		}

@@ -99,11 +99,8 @@ func (f *sourceFlags) loadLocal(ctx context.Context, a *app, path string) (loade
 	if err := repo.CheckVersion(loaded, f.version); err != nil {
 		return nil, err
 	}
-	if !f.dependencyUpdate || len(loaded.MissingDependencies()) == 0 {
+	if !f.dependencyUpdate || path == "-" || len(loaded.MissingDependencies()) == 0 {
 		return loaded, nil
-	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s lacks dependencies, and --dependency-update can add them only to a folder\nUnpack it first", path)
 	}
 	if err := updateDependencies(ctx, a, path, f.access); err != nil {
 		return nil, err

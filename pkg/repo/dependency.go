@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -42,6 +43,9 @@ func (c *Client) BuildDependencies(ctx context.Context, dir string, opts Depende
 
 func (c *Client) syncDependencies(ctx context.Context, dir string, opts DependencyOptions, useLock bool) (DependencyChanges, error) {
 	var none DependencyChanges
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return none, fmt.Errorf("%s is a file, and dependencies can be added only to a chart's folder\nUnpack it first", dir)
+	}
 	metadata, lock, err := chart.LoadMetadata(dir)
 	if err != nil || metadata.Dependencies == nil {
 		return none, err

@@ -49,6 +49,8 @@ func (c *Client) Pull(ctx context.Context, reference string, opts PullOptions) (
 	case opts.RepositoryURL != "":
 		// With no name, the index is downloaded afresh and no cache is touched.
 		r = Repository{URL: opts.RepositoryURL, Access: known.at(opts.RepositoryURL).Access}
+	case strings.HasPrefix(reference, "."), strings.HasPrefix(reference, "/"):
+		return nil, fmt.Errorf("%s is a path, so there is nothing to download\nWrite REPOSITORY/CHART, a URL or an oci:// address", reference)
 	case strings.Contains(reference, "://"):
 		return c.pullURL(ctx, reference, known, opts)
 	default:

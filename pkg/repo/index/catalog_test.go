@@ -151,6 +151,19 @@ func TestSkimmingAgreesWithTheParser(t *testing.T) {
 	}
 }
 
+func TestSkimmingAgreesWithTheParserOnEditedText(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pieces := []string{"", " ", "  ", "\n", "\r", "\t", "-", "- ", ":", "#", "'", `"`, "|", "&a ", "*a", "[", "]", "V", "N", "E", "?", "!", "~", "\n    version: 2.0.0\n", "\n  web:\n", "\n---\n", "\u0085"}
+	for range 2000 {
+		text := sample
+		for range 1 + random.IntN(2) {
+			at := random.IntN(len(text))
+			text = text[:at] + pieces[random.IntN(len(pieces))] + text[at+random.IntN(2):]
+		}
+		checkSkim(t, []byte(text))
+	}
+}
+
 func FuzzSkim(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add(synthetic(1, 2))

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -68,6 +69,9 @@ func (b block) keyAndBody() (key string, body []byte, ok bool) {
 
 // outline cuts an index into the text of each chart's versions.
 func outline(data []byte) (charts map[string][]byte, ok bool) {
+	if hasOtherLineBreaks(data) {
+		return nil, false
+	}
 	sections, ok := blocks(bytes.TrimPrefix(data, []byte("---\n")), true)
 	var header, entries []byte
 	for _, section := range sections {
@@ -97,6 +101,12 @@ func outline(data []byte) (charts map[string][]byte, ok bool) {
 		charts[name] = versions
 	}
 	return charts, ok
+}
+
+// hasOtherLineBreaks looks for what ends a line in YAML 1.1 beside a newline.
+func hasOtherLineBreaks(data []byte) bool {
+	count := func(text string) int { return bytes.Count(data, []byte(text)) }
+	return count("\r") > count("\r\n") || count("\u0085")+count("\u2028")+count("\u2029") > 0
 }
 
 // skimmer reads the summaries of entries. Most fields repeat from version to version, so it parses each text once.
@@ -133,7 +143,10 @@ func (s *skimmer) fields(item block) iter.Seq2[[]byte, []byte] {
 			yield(nil, nil)
 		}
 		for _, field := range fields {
-			key, _, _ := bytes.Cut(field.text[field.indent:], []byte(":"))
+			key, value, _ := bytes.Cut(field.text[field.indent:], []byte(":"))
+			if len(value) == 0 || value[0] > ' ' { // that colon is part of the key
+				key = nil
+			}
 			if !yield(key, field.text) {
 				return
 			}
@@ -158,8 +171,7 @@ func (s *skimmer) read(summary *Summary, key, text []byte) bool {
 		summary.Keywords = parsed.Keywords
 		return ok
 	default:
-		// Quoted keys, merge keys and flow style could hide a field.
-		return len(key) > 0 && isLetter(key[0]) && key[len(key)-1] != ' '
+		return isOtherKey(key)
 	}
 	_, value, _ := bytes.Cut(text, []byte(": "))
 	if value := string(bytes.TrimRight(value, " \r\n")); bytes.Count(text, []byte("\n")) == 1 && isLiteral(value) {
@@ -169,6 +181,19 @@ func (s *skimmer) read(summary *Summary, key, text []byte) bool {
 	parsed, ok := s.parse(text)
 	*target(summary) = *target(parsed)
 	return ok
+}
+
+// isOtherKey says whether key is plainly none of a summary's. Quotes, merge keys, flow style and another case
+// could each hide one.
+func isOtherKey(key []byte) bool {
+	for i, c := range key {
+		if !isLetter(c) && (i == 0 || c != '-' && c != '_') {
+			return false
+		}
+	}
+	return len(key) > 0 && !slices.ContainsFunc([]string{"name", "version", "appVersion", "description", "keywords"}, func(known string) bool {
+		return len(known) == len(key) && strings.EqualFold(known, string(key))
+	})
 }
 
 func (s *skimmer) parse(text []byte) (*Summary, bool) {
