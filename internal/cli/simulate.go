@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,10 @@ On a terminal the steps are played in the display of a real deploy; elsewhere ea
 			switch {
 			case err != nil:
 				return err
+			case delay < 0:
+				return errors.New("--delay cannot be negative")
+			case format != "text" && cmd.Flags().Changed("delay"):
+				return errors.New("--delay sets the pace of -o text; leave it out for -o " + format)
 			case format == "html":
 				return view.SimulationPage(a.Out, events)
 			case format == "json":

@@ -33,6 +33,7 @@ func TestSimulateNeedsNoCluster(t *testing.T) {
 	e.Run(append(args, "--fail")...).Says("✗ Deployment/", "↩ Undoing", "✓ Deployment/")
 	e.Fail("simulate", "--max-surge", "0", "--max-unavailable", "0").Says("maxSurge")
 	e.Fail("simulate", "--max-surge", "lots").Says("lots")
+	e.Fail("simulate", "--delay", "1s", "-o", "html").Says("--delay")
 	e.Fail("simulate", "--replicas", "-1").Says("replicas")
 }
 
