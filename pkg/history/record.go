@@ -57,7 +57,7 @@ type Record struct {
 	// Labels are the user's own labels on the record.
 	Labels map[string]string `json:"-"`
 	*Content
-	Unknown jsontext.Value `json:",embed"`
+	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // Content is the large part of a record. It is compressed once, however often the record is written, so it must
@@ -89,7 +89,7 @@ type Info struct {
 	Description   string         `json:"description,omitempty"`
 	Status        Status         `json:"status,omitempty"`
 	Notes         string         `json:"notes,omitempty"`
-	Unknown       jsontext.Value `json:",embed"`
+	Unknown       jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // Hook is a hook as it was rendered, with the result of its last run.
@@ -103,7 +103,7 @@ type Hook struct {
 	Weight         int            `json:"weight,omitzero"`
 	DeletePolicies []string       `json:"delete_policies,omitempty"`
 	LogPolicies    []string       `json:"output_log_policies,omitempty"`
-	Unknown        jsontext.Value `json:",embed"`
+	Unknown        jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // HookRun is one run of a hook.
@@ -111,7 +111,7 @@ type HookRun struct {
 	StartedAt   Time           `json:"started_at,omitzero"`
 	CompletedAt Time           `json:"completed_at,omitzero"`
 	Phase       Phase          `json:"phase"`
-	Unknown     jsontext.Value `json:",embed"`
+	Unknown     jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // Phase is how far the run of a hook got. It is empty if the hook has not run.
@@ -142,7 +142,7 @@ type Extra struct {
 	CRDs      []CRDState `json:"crds,omitempty"`
 	// Origins says where each value in Config was set.
 	Origins values.Origins `json:"origins,omitempty"`
-	Unknown jsontext.Value `json:",embed"`
+	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // HookEdit names the fields of an object that changed while the revision's hooks ran.

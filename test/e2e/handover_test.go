@@ -55,7 +55,7 @@ func TestHandOverBackAndForth(t *testing.T) {
 }
 
 func TestHandOverRestartsNoPod(t *testing.T) {
-	forEachHelm(t, func(t *testing.T, e *testenv.Env, helm func(...string)) {
+	forEachHelm(t, func(_ *testing.T, e *testenv.Env, helm func(...string)) {
 		ours := func(args ...string) { e.Run(args...) }
 		for name, turns := range map[string][]func(...string){"helms": {helm, ours, helm}, "ours": {ours, helm, ours}} {
 			chart := e.Chart(testenv.Files{

@@ -120,10 +120,11 @@ func TestAFrozenHolderCannotOverwriteItsSuccessor(t *testing.T) {
 				e := testenv.New(t)
 				chart := editionChart(e)
 				e.Run("install", "web", chart, "--set", "v=a")
-				reached, frozen, thawed := make(chan struct{}), make(chan struct{}), make(chan struct{})
+				var reached atomic.Bool
+				frozen, thawed := make(chan struct{}), make(chan struct{})
 				thaw := sync.OnceFunc(func() { close(thawed) })
 				defer thaw()
-				freeze := sync.OnceFunc(func() { close(reached); <-frozen })
+				freeze := sync.OnceFunc(func() { reached.Store(true); <-frozen })
 				holder := e.Proxy(func(r testenv.Request) testenv.Fault {
 					switch {
 					case !r.IsWrite() || r.Method != at.method || !strings.HasSuffix(r.Path, at.path):
@@ -135,7 +136,7 @@ func TestAFrozenHolderCannotOverwriteItsSuccessor(t *testing.T) {
 					}
 					return testenv.Fault{}
 				}).Start("upgrade", "web", chart, "--set", "v=b")
-				<-reached
+				e.Eventually("the write to "+at.path, reached.Load)
 				holder.Signal(syscall.SIGSTOP)
 				close(frozen)
 				e.Run("upgrade", "web", chart, "--set", "v=c").Says("Took web over")
