@@ -22,17 +22,14 @@ func showCommand(a *app) *cobra.Command {
 		Short:   "Print a chart's definition, values, README or CRDs",
 		Example: `  kubectl release show values ./chart
   kubectl release show values ./chart -f prod.yaml --origin`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(
+	return withSubcommands(cmd,
 		showPart(a, "all", "Print a chart's definition, values, README and CRDs", showAll),
 		showPart(a, "chart", "Print a chart's Chart.yaml", showMetadata),
 		showValuesCommand(a),
 		showPart(a, "readme", "Print a chart's README", showReadme),
 		showPart(a, "crds", "Print the files under crds/, of subcharts too", showCRDs),
 	)
-	return cmd
 }
 
 func showPart(a *app, name, short string, text func(*chart.Chart) string) *cobra.Command {

@@ -28,8 +28,7 @@ func readArchive(r io.Reader, b *budget, onFile func(File)) ([]File, error) {
 			return nil, errTooLarge
 		case errors.Is(err, io.EOF):
 			// The checksum comes last. Bytes that are not gzip may follow it, as tar programs pad their output.
-			unzipped.Multistream(false)
-			if _, err := io.Copy(io.Discard, stream); err != nil {
+			if _, err := io.Copy(io.Discard, stream); err != nil && !errors.Is(err, gzip.ErrHeader) {
 				return nil, damaged(err)
 			}
 			return files, nil

@@ -72,8 +72,8 @@ func (e *entry) decode(plain bool) (err error) {
 	if e.value, err = decodeContent(e.part.Text, plain); err != nil {
 		return err
 	}
-	if plain { // nothing else marks a file as a manifest, so a stray one is caught here
-		if _, err := flatten(e.value); err != nil {
+	if plain {
+		if err := checkManifest(e.part.Text, e.value); err != nil {
 			return err
 		}
 	}
@@ -139,7 +139,7 @@ func textOf(name string, value any) (string, error) {
 func (c *collector) firstError() error {
 	for _, e := range c.entries {
 		if e.err != nil {
-			return newDocumentError(e)
+			return documentError(e)
 		}
 	}
 	return nil

@@ -10,9 +10,9 @@ import (
 	"example.com/kubectl-release/internal/yamldata"
 )
 
-// DocumentError reports a rendered document that is not valid.
+// DocumentError reports a template whose output is not valid.
 type DocumentError struct {
-	// Source is the template or file, and Line counts in its output.
+	// Source is the template, and Line counts in its output.
 	Source string
 	Line   int
 	// Output is all that the file rendered, with the values of Secrets in it. Error shows none of those.
@@ -22,22 +22,21 @@ type DocumentError struct {
 	template []byte
 }
 
-func newDocumentError(e *entry) *DocumentError {
+// documentError words the failure of an entry. A plain file needs no excerpt, as its reader can open it.
+func documentError(e *entry) error {
 	line, cause := yamldata.Explain(e.err, e.part.Text)
-	return &DocumentError{
-		Source: e.file.name, Line: e.part.Line(e.file.text, max(line, 1)), Output: e.file.text, cause: cause, template: e.file.template,
+	line = e.part.Line(e.file.text, max(line, 1))
+	if e.file.template == nil {
+		return fmt.Errorf("%s:%d: %s", e.file.name, line, cause)
 	}
+	return &DocumentError{Source: e.file.name, Line: line, Output: e.file.text, cause: cause, template: e.file.template}
 }
 
 // Error gives the cause and the numbered lines around it.
 func (e *DocumentError) Error() string {
 	const linesBefore, linesAfter, width = 5, 3, 160
 	var text strings.Builder
-	if e.template == nil {
-		fmt.Fprintf(&text, "%s:%d: %s", e.Source, e.Line, e.cause)
-	} else {
-		fmt.Fprintf(&text, "%s renders invalid YAML at line %d of its output: %s", e.Source, e.Line, e.cause)
-	}
+	fmt.Fprintf(&text, "%s renders invalid YAML at line %d of its output: %s", e.Source, e.Line, e.cause)
 	lines := strings.Split(strings.TrimRight(e.Output, "\n"), "\n")
 	// A broken Secret can spill into the documents after it, so the whole file is treated as one.
 	secret := secretKind().MatchString(e.Output)
@@ -67,7 +66,7 @@ func (e *DocumentError) mask(line string) string {
 	parts := lineParts().FindStringSubmatch(line)
 	indent, key, gap, value := parts[1], parts[2], parts[3], parts[4]
 	switch {
-	case key != "" && e.template != nil && !bytes.Contains(e.template, []byte(key)):
+	case key != "" && !bytes.Contains(e.template, []byte(key)):
 		return indent + "***"
 	case value == "" || line == "---" || value == "|" || value == "|-" || line == "kind: Secret" || line == "apiVersion: v1":
 		return line

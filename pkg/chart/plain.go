@@ -53,6 +53,9 @@ func loadManifestStream(name string, r io.Reader) (*Chart, error) {
 	if name == "-" {
 		name = "stdin"
 	}
+	if strings.TrimSpace(string(textenc.UTF8(data))) == "" {
+		return nil, fmt.Errorf("%s is empty: it holds no chart and no manifests", name)
+	}
 	return plainChart(name, []File{{filepath.Base(name), data}}), nil
 }
 
@@ -102,6 +105,21 @@ func splitManifests(text string) []yamldata.Part {
 	return parts
 }
 
+// checkManifest catches what only a template may get away with: a document that is no object, and two objects
+// with no --- between them, of which YAML would keep the second.
+func checkManifest(text string, value any) error {
+	kinds, number := 0, 0
+	for line := range strings.Lines(text) {
+		if number++; strings.HasPrefix(line, "kind:") {
+			if kinds++; kinds > 1 {
+				return fmt.Errorf("line %d: kind is set twice: put a line with --- between two objects", number)
+			}
+		}
+	}
+	_, err := flatten(value)
+	return err
+}
+
 // splitJSON returns nil unless all of text is JSON objects.
 func splitJSON(text string) (parts []yamldata.Part) {
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
@@ -116,7 +134,7 @@ func splitJSON(text string) (parts []yamldata.Part) {
 		} else if err != nil {
 			return nil
 		}
-		// Documents are read as YAML, which lacks two of JSON's escapes: \/ and surrogate pairs. Encoding drops both.
+		// Documents are read as YAML 1.1, which lacks JSON's escapes for emoji. Encoding drops them.
 		data, _ := json.MarshalIndent(object, "", "  ") // it was just decoded
 		parts = append(parts, yamldata.Part{Text: string(data), Offset: offset})
 	}

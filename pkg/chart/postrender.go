@@ -50,7 +50,7 @@ func postRender(ctx context.Context, before *collector, rewrite PostRenderFunc) 
 			if e.err == nil {
 				e.err = err
 			}
-			return nil, newDocumentError(e)
+			return nil, documentError(e)
 		}
 		nodes = append(nodes, parsed...)
 	}

@@ -3,6 +3,7 @@
 package values
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -19,6 +20,10 @@ func Parse(name string, data []byte) (map[string]any, error) {
 
 func parse(name, text string, opts yamldata.Options) (map[string]any, error) {
 	merged := map[string]any{}
+	// YAML 1.1 reads all JSON but its escapes for emoji, which many programs write.
+	if strings.Contains(text, `\u`) && strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
+		return merged, json.Unmarshal([]byte(text), &merged)
+	}
 	for _, part := range yamldata.Split(text) {
 		if at := strings.Index("\n"+part.Text, "\n---"); at >= 0 {
 			line := part.Line(text, strings.Count(part.Text[:at], "\n")+1)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -50,7 +51,7 @@ var functionNames = sync.OnceValue(func() map[string]any {
 })
 
 // functions are those that depend on the options of a run.
-func (r *run) functions() template.FuncMap {
+func (r *run) functions(ctx context.Context) template.FuncMap {
 	refuse := func(message string) (string, error) {
 		if r.OnRefusal == nil {
 			return "", refusal(message)
@@ -70,7 +71,7 @@ func (r *run) functions() template.FuncMap {
 			if r.Lookup == nil {
 				return map[string]any{}, nil
 			}
-			return r.Lookup(r.ctx, apiVersion, kind, namespace, name)
+			return r.Lookup(ctx, apiVersion, kind, namespace, name)
 		},
 	}
 	if !r.EnableDNS {

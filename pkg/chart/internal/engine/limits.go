@@ -3,12 +3,47 @@ package engine
 import (
 	"fmt"
 	"math"
-	"reflect"
+	"runtime/metrics"
 	"strings"
 	"text/template"
+	"time"
 )
 
-// addLimits bounds the functions with which a short template could fill the memory before it prints anything.
+// Limits of one run.
+const (
+	maxValue  = 64 << 20  // bytes in one string, or in the output of one template
+	maxMemory = 512 << 20 // bytes by which the process may grow
+	maxSteps  = 5_000_000 // passes of loops and calls of template
+	callSteps = 2         // what an include or a tpl counts as
+	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
+	maxSelfNesting = 1000
+	maxNesting     = 5000
+)
+
+// memoryWatch notices the growth that no single limit foresees.
+type memoryWatch struct {
+	*time.Ticker
+	start uint64
+}
+
+func watchMemory() *memoryWatch { return &memoryWatch{Ticker: time.NewTicker(20 * time.Millisecond)} }
+
+// check takes its first reading as the start, so that most runs end without any. A program that is large already
+// may triple, as its own garbage counts too.
+func (w *memoryWatch) check() error {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	used := samples[0].Value.Uint64() + samples[1].Value.Uint64()
+	if w.start == 0 {
+		w.start = used
+	}
+	if used > w.start+max(maxMemory, 2*w.start) {
+		return fmt.Errorf("rendering took more than %d MiB of memory: look for a value that contains itself or keeps growing", maxMemory>>20)
+	}
+	return nil
+}
+
+// addLimits bounds the functions with which a few calls could fill the memory.
 // They panic, which text/template reports as the error of the call.
 func addLimits(functions template.FuncMap) {
 	for _, name := range []string{"randAlpha", "randAlphaNum", "randAscii", "randNumeric"} {
@@ -35,12 +70,7 @@ func addLimits(functions template.FuncMap) {
 		}
 		return strings.ReplaceAll(text, old, with)
 	}
-	cat := functions["cat"].(func(...any) string)
-	functions["cat"] = func(parts ...any) string { return checked(cat(parts...)) }
-	join := functions["join"].(func(string, any) string)
-	functions["join"] = func(separator string, list any) string { return checked(join(separator, list)) }
 	functions["print"] = func(parts ...any) string { return checked(fmt.Sprint(parts...)) }
-	functions["println"] = func(parts ...any) string { return checked(fmt.Sprintln(parts...)) }
 	functions["printf"] = func(format string, parts ...any) string { return checked(fmt.Sprintf(format, parts...)) }
 	addListLimits(functions)
 }
@@ -64,12 +94,6 @@ func addListLimits(functions template.FuncMap) {
 			checkSpan(bounds[0], bounds[2], bounds[1])
 		}
 		return seq(bounds...)
-	}
-	concat := functions["concat"].(func(...any) any)
-	functions["concat"] = func(lists ...any) any {
-		joined := concat(lists...)
-		checkItems(float64(reflect.ValueOf(joined).Len()))
-		return joined
 	}
 }
 

@@ -1,23 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/template"
 
 	"example.com/kubectl-release/pkg/chart/internal/common"
-)
-
-// Limits of one run. The largest public charts stay below a fiftieth of each.
-const (
-	maxOutput = 256 << 20 // bytes rendered and not yet discarded
-	maxValue  = 64 << 20  // bytes in one string
-	maxSteps  = 5_000_000 // passes of loops, and calls of include, tpl and template
-	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
-	maxSelfNesting = 1000
-	maxNesting     = 5000
 )
 
 // Options adjust a run.
@@ -34,10 +26,10 @@ type Options struct {
 // run is the state of one Program.Run.
 type run struct {
 	Options
-	ctx context.Context
+	done <-chan struct{}
 
-	steps, output, depth int
-	nesting              map[string]int
+	steps, depth int
+	nesting      map[string]int
 	// parsed holds the texts that tpl has seen.
 	parsed map[string]parsedFile
 	// cause is the innermost error. Handing it up through each include would cost the square of the depth.
@@ -54,27 +46,64 @@ var errNested = errors.New("a nested template failed")
 // Run executes each file that is not a partial, and hands its text to emit. Files run one after another, because
 // one may change the values that the next one reads.
 func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source, text string)) error {
-	r := &run{Options: opts, ctx: ctx, nesting: map[string]int{}, parsed: map[string]parsedFile{}}
-	set := template.New(tplName).Option("missingkey=zero").Funcs(pureFunctions()).Funcs(r.functions())
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The templates run aside, so that an interrupt or the memory limit can end the wait for a call that does not return.
+	type result struct {
+		text string
+		err  error
+	}
+	files := slices.DeleteFunc(slices.Clone(p.files), func(file parsedFile) bool { return IsPartial(file.Name) })
+	results := make(chan result, len(files))
+	go func() {
+		r := &run{Options: opts, done: ctx.Done(), nesting: map[string]int{}, parsed: map[string]parsedFile{}}
+		set := r.newSet(ctx, p.files)
+		for _, file := range files {
+			text, err := r.file(set, file.Source)
+			if results <- (result{text, err}); err != nil {
+				return
+			}
+		}
+	}()
+	memory := watchMemory()
+	defer memory.Stop()
+	for len(files) > 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-memory.C:
+			if err := memory.check(); err != nil {
+				return fmt.Errorf("%s: %w", files[0].Name, err)
+			}
+		case next := <-results:
+			if next.err != nil {
+				return cmp.Or(ctx.Err(), next.err)
+			}
+			emit(files[0].Source, next.text)
+			files = files[1:]
+		}
+	}
+	return nil
+}
+
+func (r *run) newSet(ctx context.Context, files []parsedFile) *template.Template {
+	set := template.New(tplName).Option("missingkey=zero").Funcs(pureFunctions()).Funcs(r.functions(ctx))
 	r.bind(set)
-	for _, file := range p.files {
+	for _, file := range files {
 		_, _ = set.AddParseTree(file.Name, file.body) // it never fails
 		define(set, file)
 	}
-	for _, file := range p.files {
-		if IsPartial(file.Name) {
-			continue
-		}
-		scope := opts.Scopes[file.Chart]
-		scope["Template"] = common.Values{"Name": file.Name, "BasePath": file.Chart + "/templates"}
-		text, err := r.execute(set.Lookup(file.Name), common.Values(scope))
-		if err != nil {
-			return r.explain(file.Name, err)
-		}
-		r.output += len(text)
-		emit(file.Source, dropNoValue(text))
+	return set
+}
+
+func (r *run) file(set *template.Template, source Source) (string, error) {
+	scope := r.Scopes[source.Chart]
+	scope["Template"] = common.Values{"Name": source.Name, "BasePath": source.Chart + "/templates"}
+	text, err := r.execute(set.Lookup(source.Name), common.Values(scope))
+	if err != nil {
+		return "", r.explain(source.Name, err)
 	}
-	return nil
+	return dropNoValue(text), nil
 }
 
 func define(set *template.Template, file parsedFile) {
@@ -139,7 +168,7 @@ func (r *run) tpl(set *template.Template, text string, data any) (_ string, err 
 }
 
 func (r *run) nested(t *template.Template, data any) (string, error) {
-	if err := r.step(); err != nil {
+	if err := r.step(callSteps); err != nil {
 		return "", err
 	}
 	if r.depth >= maxNesting {
@@ -160,18 +189,19 @@ func (r *run) nested(t *template.Template, data any) (string, error) {
 func (r *run) execute(t *template.Template, data any) (string, error) {
 	out := output{run: r}
 	err := t.Execute(&out, data)
-	r.output -= out.text.Len()
 	return out.text.String(), err
 }
 
-func (r *run) step() error {
-	if r.steps++; r.steps > maxSteps {
+func (r *run) step(cost int) error {
+	if r.steps += cost; r.steps > maxSteps {
 		return fmt.Errorf("the templates took more than %d steps: look for a loop or a recursion that does not end", maxSteps)
 	}
-	if r.steps%256 == 0 {
-		return r.ctx.Err()
+	select {
+	case <-r.done:
+		return context.Canceled
+	default:
+		return nil
 	}
-	return nil
 }
 
 // output collects the text of one template within the limits of its run.
@@ -182,12 +212,11 @@ type output struct {
 
 func (o *output) Write(data []byte) (int, error) {
 	if len(data) == 0 {
-		return 0, o.run.step()
+		return 0, o.run.step(1)
 	}
-	if o.run.output+len(data) > maxOutput || o.text.Len()+len(data) > maxValue {
-		return 0, fmt.Errorf("the output passed %d MiB in one template or %d MiB in all: look for a loop that does not end", maxValue>>20, maxOutput>>20)
+	if o.text.Len()+len(data) > maxValue {
+		return 0, fmt.Errorf("the output passed %d MiB: look for a loop that does not end", maxValue>>20)
 	}
-	o.run.output += len(data)
 	o.text.Grow(len(data)) // doubles the buffer, where Write alone would add a quarter
 	return o.text.Write(data)
 }

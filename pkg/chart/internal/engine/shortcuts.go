@@ -36,9 +36,9 @@ func addShortcuts(functions template.FuncMap) {
 		return err == nil && valid.MatchString(text)
 	}
 	functions["regexFind"] = func(re, text string) string { return compiled(re).FindString(text) }
-	functions["regexReplaceAll"] = func(re, text, with string) string { return checked(compiled(re).ReplaceAllString(text, with)) }
+	functions["regexReplaceAll"] = func(re, text, with string) string { return compiled(re).ReplaceAllString(text, with) }
 	functions["regexReplaceAllLiteral"] = func(re, text, with string) string {
-		return checked(compiled(re).ReplaceAllLiteralString(text, with))
+		return compiled(re).ReplaceAllLiteralString(text, with)
 	}
 
 	copyOther := functions["deepCopy"].(func(any) any)
