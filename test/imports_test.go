@@ -16,11 +16,11 @@ var layers = [][]string{
 	{"cmd/kubectl-release"},
 	{"internal/cli"},
 	{"internal/view"},
-	{"pkg/release", "pkg/repo"},
+	{"pkg/release", "pkg/repo", "internal/teach"},
 	{"pkg/apply"},
 	{"pkg/rollout", "pkg/history"},
 	{"pkg/chart", "pkg/lastapplied", "pkg/kube"},
-	{"internal/atomicfile", "internal/parallel", "internal/textenc", "internal/yamldata"},
+	{"internal/atomicfile", "internal/gctune", "internal/nested", "internal/parallel", "internal/textenc", "internal/yamldata"},
 }
 
 func layerOf(path string) (layer int, entry string) {
@@ -45,7 +45,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		layer, entry := layerOf(path)
 		seen[entry] = true
 		if layer < 0 && (strings.HasPrefix(path, module) || strings.HasPrefix(path, "helm.sh/") || path == "testing") {
-			t.Errorf("%s is linked into the plugin", path)
+			t.Errorf("%s is linked into the plugin; if it belongs there, give it a layer", path)
 		}
 		for _, imported := range imports {
 			if to, toEntry := layerOf(imported); to >= 0 && to <= layer && toEntry != entry {

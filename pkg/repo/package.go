@@ -58,7 +58,7 @@ func Package(c *chart.Chart) (*Archive, error) {
 // filesOf returns the content of each file in a chart's archive, by name.
 func filesOf(c *chart.Chart) (map[string][]byte, error) {
 	if err := c.Metadata.Validate(); err != nil {
-		return nil, fmt.Errorf("Chart.yaml: %w", err)
+		return nil, fmt.Errorf("the chart's metadata: %w", err)
 	}
 	files := map[string][]byte{}
 	for _, file := range c.Raw {

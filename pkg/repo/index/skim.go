@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,8 +62,7 @@ func (b block) keyAndBody() (key string, body []byte, ok bool) {
 		if yaml.Unmarshal([]byte(key+":"), &single) != nil || len(single) != 1 {
 			return "", nil, false
 		}
-		for key = range single {
-		}
+		key = slices.Collect(maps.Keys(single))[0]
 	}
 	return key, body, ok && (value == "" || value == " []" || value == " {}")
 }
