@@ -22,7 +22,7 @@ func (p *Plan) Redact(text string) string {
 // redactor masks the values of every version of every Secret. It passes over those that hide nothing, because
 // masking each "1", or a user name that is also the release's, would only make text unreadable.
 func (o *Observation) redactor() *strings.Replacer {
-	const shortest = 4
+	const shortest, shortestLine = 4, 16
 	var values []string
 	public := []string{o.request.Public, o.request.Owner.Name, o.request.Owner.Namespace}
 	for _, obj := range o.objects() {
@@ -32,6 +32,12 @@ func (o *Observation) redactor() *strings.Replacer {
 		if public = append(public, obj.GetName()); obj.GetKind() == kube.Secrets.Kind {
 			for _, value := range merge.SecretValues(obj.Object) {
 				values = append(values, value, strings.TrimSpace(value)) // a program may drop the newline of a file
+				// The tail of a log may begin in the middle of a key, and a logger may put a prefix on each line.
+				for line := range strings.Lines(value) {
+					if line = strings.TrimSpace(line); len(line) >= shortestLine {
+						values = append(values, line)
+					}
+				}
 			}
 		}
 	}

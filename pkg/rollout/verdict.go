@@ -3,91 +3,9 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	"example.com/kubectl-release/pkg/kube"
 )
-
-// examineController looks for what the controller reports, beside the symptoms of the pods.
-func (t *tracker) examineController(e examiner) {
-	c := &t.census
-	if c.Starting > 0 || len(c.leaving) > 0 || isJob(t.ref) && len(c.fresh) > 0 {
-		t.busyAt = e.now // its own pods may be about to free the quota
-	}
-	message := t.refusal(e.surroundings)
-	if message == "" {
-		t.refusedAt = time.Time{}
-		return
-	}
-	t.refusedAt = cmp.Or(t.refusedAt, e.now)
-	s := symptom{reason: Refused, cause: clause("pods cannot be created", withoutPodName(message)), stuck: t.busyAt != e.now}
-	// A controller doubles its pause after each refusal, so its next try may be as far off as the first is past.
-	from := latest(t.refusedAt, t.busyAt, e.calm)
-	grace := refusalGrace + from.Sub(t.refusedAt)
-	if demand, ok := parseQuotaRefusal(message); ok {
-		t.quota, s.contended = demand.quota, true
-		switch quota := e.quotas[kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: demand.quota}]; {
-		case quota == nil && t.busyAt.After(t.refusedAt):
-			grace = longRefusalGrace
-		case quota != nil && demand.fits(quota):
-			t.busyAt = e.now
-			s = symptom{cause: "quota " + demand.quota + " has room again, and the controller's next try is awaited"}
-		case quota != nil:
-			grace = refusalGrace
-		}
-	} else if mentions(message, "failed calling webhook") {
-		grace = longRefusalGrace
-	}
-	if s.reason != "" {
-		s.due = from.Add(grace)
-	}
-	if s.worse(t.symptom) {
-		t.symptom, t.alike = s, 0
-	}
-}
-
-// withoutPodName cuts the start off a refusal, where each try has another name.
-func withoutPodName(message string) string {
-	if _, cause, found := strings.Cut(message, `" is forbidden: `); found && !mentions(message, "create claim") {
-		return cause
-	}
-	return strings.TrimPrefix(message, "Error creating: ")
-}
-
-// refusal returns the reason why the controller could not create a pod that is still lacking.
-func (t *tracker) refusal(s *surroundings) string {
-	c := &t.census
-	if t.workload != nil {
-		if progressing := t.workload.status.Conditions.get("Progressing"); progressing.Reason == "ReplicaSetCreateError" && c.newSet == nil {
-			return progressing.Message
-		} else if !t.workload.observed() && t.ref.Kind == deployment {
-			return ""
-		}
-	}
-	if t.ref.Kind == deployment {
-		// The Deployment's own condition may be a copy of an old ReplicaSet's.
-		owner := cmp.Or(c.newSet, t.workload)
-		if failure := owner.status.Conditions.get("ReplicaFailure"); failure.holds() && failure.Reason == failedCreate {
-			return failure.Message
-		}
-		return ""
-	}
-	w := s.warnings[warningKey{t.current.GetUID(), failedCreate}]
-	b := t.progress.Budget
-	switch {
-	case isJob(t.ref):
-		if slices.ContainsFunc(t.allPods(), func(p *pod) bool { return !p.object.GetCreationTimestamp().Time.Before(w.last) }) {
-			return ""
-		}
-	case c.Total()+c.downNodes >= b.Replicas && (b.MaxSurge.Pods == 0 || c.old() == 0 || c.Starting > 0):
-		return ""
-	case t.ref.Kind == statefulSet && c.Starting+c.OldUnready > 0:
-		return "" // it is waiting for that pod, and not trying to create the next
-	}
-	return w.Message
-}
 
 // verdict returns the failure that ends the wait at this moment, or nil. othersMoved is when any other target
 // last made progress.

@@ -104,6 +104,15 @@ func TestHooksMatchHelm(t *testing.T) {
 			aJob("fails", "job:job-fails", asHook("pre-upgrade", "weight: '2'", "delete-policy: hook-failed")),
 			aConfigMap("never", "", asHook("pre-upgrade", "weight: '3'")),
 		}, install, upgrade),
+		"a hook that its last run has left": likeHelm([]string{
+			aJob("stays", "job:1", asHook("pre-install,pre-upgrade", "delete-policy: hook-failed")),
+			aConfigMap("stays-too", "{{ .Values.value }}", asHook("pre-install,pre-upgrade", "delete-policy: hook-failed")),
+		}, install, upgrade),
+		"a failed install hook": likeHelm([]string{aJob("fails", "job:job-fails", asHook("post-install", "delete-policy: hook-succeeded"))}, install, "uninstall app"),
+		"kinds of one name": likeHelm([]string{
+			aJob("setup", "job:1", asHook("pre-install", "delete-policy: hook-succeeded"), inPod("serviceAccountName: setup")),
+			patched("{apiVersion: v1, kind: ServiceAccount, metadata: {name: setup}}", asHook("pre-install")),
+		}, install),
 		"a failed pre-delete hook": likeHelm([]string{aJob("fails", "job:job-fails", asHook("pre-delete"))}, install, "uninstall app"),
 		"no hooks": likeHelm([]string{aJob("fails", "job:job-fails", asHook(every))},
 			install+" --no-hooks", upgrade+" --no-hooks", "rollback app 1 --no-hooks", "uninstall app --no-hooks"),

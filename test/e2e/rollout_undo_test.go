@@ -68,6 +68,33 @@ func TestUndo(t *testing.T) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "Web:1", 1))...)
 			e.Fail(deploying(e, "", bad)...).Says("The undo failed too")
 		},
+		"of a renamed workload leaves the old one": func(t *testing.T, e *testenv.Env) {
+			e.Run(deploying(e, "", web)...)
+			uid := e.Field("deployment/web", "{.metadata.uid}")
+			e.Fail(deploying(e, "", aDeployment("renamed", badImage, 2))...).Says("rolled back")
+			if e.Expect("deployment/web", "{.metadata.uid}", uid); e.Exists("deployment/renamed") {
+				t.Error("the failed revision's Deployment is still there")
+			}
+		},
+		"of a scale-up that a quota stops": func(_ *testing.T, e *testenv.Env) {
+			withQuota(e, 3)
+			e.Run(deploying(e, "", web)...)
+			e.Fail(deploying(e, "", aDeployment("web", "web:1", 5))...).Says("exceeded quota", "rolled back")
+			e.Expect("deployment/web", "{.spec.replicas}", "2")
+		},
+		"of a StatefulSet behind a partition": func(_ *testing.T, e *testenv.Env) {
+			canary := "spec: {updateStrategy: {rollingUpdate: {partition: 2}}}"
+			e.Run(deploying(e, "", aStatefulSet("web", "web:1", 3, canary))...)
+			e.Fail(deploying(e, "", aStatefulSet("web", badImage, 4, canary))...).Says("rolled back")
+			e.Expect("statefulset/web", "{.status.replicas} {.status.readyReplicas}", "3 3")
+		},
+		"by mending what a StatefulSet lacked": func(_ *testing.T, e *testenv.Env) {
+			set := aStatefulSet("web", "", 2, inApp("web:2", "envFrom: [{configMapRef: {name: late}}]"))
+			e.Run(deploying(e, "", aStatefulSet("web", "web:1", 2))...)
+			e.Fail(deploying(e, "--timeout 5s --rollback-on-failure=false", set)...)
+			e.Run(deploying(e, "", set, aConfigMap("late", ""))...)
+			e.Expect("statefulset/web", "{.status.updatedReplicas} {.status.readyReplicas}", "2 2")
+		},
 		"runs the rollback hooks": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", web, aConfigMap("undone", "", asHook("post-rollback")))...)
 			e.Fail(deploying(e, "", bad)...)
@@ -106,6 +133,14 @@ func TestUndoThatCouldDoHarm(t *testing.T) {
 		},
 		"a migration has run and old pods still serve": func(_ *testing.T, e *testenv.Env) {
 			upgrade(e, "", aDeployment("web", "web:1", 2), aDeployment("web", badImage, 2), migration).Says("rolled back")
+		},
+		"a Deployment has run on a claim": func(_ *testing.T, e *testenv.Env) {
+			on := func(image, mount string) string {
+				return patched(recreated(image), inApp(image, "volumeMounts: [{name: v, mountPath: /v"+mount+"}]"), inPod("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"))
+			}
+			e.Run(deploying(e, "", on("web:1", ""), aClaim("data", "1Gi"))...)
+			e.Fail(deploying(e, "", on("web:2-crashes", ", readOnly: true"), aClaim("data", "1Gi"))...).Says("rolled back")
+			e.Fail(deploying(e, "", on("web:2-crashes", ""), aClaim("data", "1Gi"))...).Says("persistent claim", "kubectl release rollback app 3")
 		},
 		"a first install stays": func(_ *testing.T, e *testenv.Env) {
 			e.Fail(deploying(e, "", aDeployment("web", badImage, 1))...).Says("kubectl release uninstall app")

@@ -107,6 +107,15 @@ func TestRolloutFailsEarly(t *testing.T) {
 		"two that crash": func(_ *testing.T, e *testenv.Env) {
 			e.Fail(deploying(e, "", aDeployment("a", "a:crashes", 1), aDeployment("b", "b:crashes", 1))...).Says("keeps crashing")
 		},
+		"a key that the tail of the log cuts in two": func(_ *testing.T, e *testenv.Env) {
+			var key string
+			for i := range 40 {
+				key += fmt.Sprintf("private-key-material-%d\n", i)
+			}
+			e.Fail(deploying(e, "--wait-for-jobs", fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: tls}, stringData: {key: %q}}", key),
+				aJob("dumps", "job:job-fails", fmt.Sprintf("spec: {template: {metadata: {annotations: {sandbox/log: %q}}}}", key)))...).
+				Says("│ ***").Omits("private-key-material")
+		},
 		"a Secret in the log": func(_ *testing.T, e *testenv.Env) {
 			e.Fail(deploying(e, "", "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2hunter2}}",
 				aDeployment("web", "web:crashes", 1, "spec: {template: {metadata: {annotations: {sandbox/log: 'using hunter2hunter2'}}}}"))...).
