@@ -148,6 +148,17 @@ func TestSchemaReferences(t *testing.T) {
 	}
 }
 
+func TestImportIntoItselfIsRefused(t *testing.T) {
+	c, sub := inMemory("app"), inMemory("db")
+	sub.Metadata.Version, sub.Values = "1.0.0", map[string]any{"b": map[string]any{"a": map[string]any{"x": 1}}}
+	c.Subcharts, c.Metadata.Dependencies = []*Chart{sub}, []*Dependency{{Name: "db", Version: "1.0.0", ImportValues: []any{
+		map[string]any{"child": "b", "parent": "."}, map[string]any{"child": "b", "parent": "a"},
+	}}}
+	if _, err := Prepare(c, nil, PrepareOptions{}); err == nil || !strings.Contains(err.Error(), "inside itself") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // umbrella returns the archive of a chart with subcharts of 50 templates each, which share a library.
 func umbrella(subcharts int) []byte {
 	metadata := "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n"

@@ -8,6 +8,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"example.com/kubectl-release/internal/yamldata"
+	"example.com/kubectl-release/pkg/chart/internal/common"
 	"example.com/kubectl-release/pkg/chart/internal/tables"
 )
 
@@ -190,7 +192,11 @@ func (n *node) importValues() error {
 			normalized = append(normalized, map[string]string{"child": child, "parent": parent})
 			value, _ := tables.At(folded, d.Name+"."+child)
 			if table, ok := value.(map[string]any); ok {
-				filler.Fill(imported, nestUnder(parent, table))
+				// As in Helm, a table that is not empty stays shared with its subchart, which so sees later imports into it.
+				filler.Fill(imported, nestUnder(parent, common.Values(table).AsMap()))
+			}
+			if tables.Deeper(imported, yamldata.MaxDepth) {
+				return fmt.Errorf("%s: the import-values of %s put a table inside itself", n.metadata.Name, d.Name)
 			}
 		}
 		d.ImportValues = normalized

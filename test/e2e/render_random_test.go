@@ -59,7 +59,7 @@ func TestRandomChartTreesAsInHelm(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(400) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			if seed >= 20 {
+			if seed%20 != 0 {
 				testenv.Long(t)
 			}
 			t.Parallel()

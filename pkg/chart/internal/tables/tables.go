@@ -40,6 +40,16 @@ func CopyValue(value any) any {
 	return value
 }
 
+// Deeper says whether tables nest more than levels deep in table, as they do in one that contains itself.
+func Deeper(table map[string]any, levels int) bool {
+	for _, value := range table {
+		if inner, ok := value.(map[string]any); ok && (levels == 0 || Deeper(inner, levels-1)) {
+			return true
+		}
+	}
+	return false
+}
+
 // At returns the value at a path of keys joined by dots.
 func At(table map[string]any, path string) (value any, found bool) {
 	for key := range strings.SplitSeq(path, ".") {
