@@ -111,7 +111,7 @@ func (tr *trial) at(seconds float64, objects ...*kube.Object) {
 }
 
 // expect runs the trial, and checks how it ends and within which seconds. No reason means success.
-func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) *Failure {
+func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) Failure {
 	t.Helper()
 	const step = 500 * time.Millisecond
 	for elapsed := time.Duration(0); elapsed < time.Hour; elapsed += step {
@@ -130,10 +130,10 @@ func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) *Fa
 		if failure.Reason != reason || elapsed.Seconds() < earliest || elapsed.Seconds() > last {
 			t.Errorf("ended after %s with %q %s; want %q after %v to %v seconds", elapsed, failure.Reason, failure.Cause, reason, earliest, last)
 		}
-		return failure
+		return *failure
 	}
 	t.Fatal("the wait never ended")
-	return nil
+	return Failure{}
 }
 
 // crashes plays a kubelet's back-off, and returns when the run after the last crash begins.
@@ -161,10 +161,10 @@ func (tr *trial) recovers(at float64, name string, restarts int) {
 	tr.at(at, podObject(name, 0, container, podIsReady), workloadObject(statefulSet, name, allAvailable))
 }
 
-// failsToPull plays a kubelet's tries.
-func (tr *trial) failsToPull(owner, cause string, times int) {
+// failsToPull plays the tries of the kubelet of web.
+func (tr *trial) failsToPull(cause string, times int) {
 	for n, at := 0, 0.0; n < times; n, at = n+1, 2*at+12 {
-		tr.at(at, podObject(owner, 0, waitingFor("ErrImagePull", cause)))
-		tr.at(at+1, podObject(owner, 0, waitingFor("ImagePullBackOff", "Back-off pulling image")))
+		tr.at(at, podObject("web", 0, waitingFor("ErrImagePull", cause)))
+		tr.at(at+1, podObject("web", 0, waitingFor("ImagePullBackOff", "Back-off pulling image")))
 	}
 }

@@ -20,7 +20,7 @@ func statefulSets(names ...string) *trial {
 func TestPullVerdicts(t *testing.T) {
 	t.Run("an image that does not exist", func(t *testing.T) {
 		tr := statefulSets("web")
-		tr.failsToPull("web", "web:2: not found", 9)
+		tr.failsToPull("web:2: not found", 9)
 		if f := tr.expect(t, ImagePull, 15, 30); !strings.HasSuffix(f.Cause, "web:2: not found") {
 			t.Errorf("the cause is %q", f.Cause)
 		}
@@ -32,19 +32,19 @@ func TestPullVerdicts(t *testing.T) {
 	})
 	t.Run("a registry that stays away", func(t *testing.T) {
 		tr := statefulSets("web")
-		tr.failsToPull("web", "dial tcp: i/o timeout", 9)
+		tr.failsToPull("dial tcp: i/o timeout", 9)
 		tr.expect(t, ImagePull, 45, 60)
 	})
 	t.Run("a slow pull after a timeout", func(t *testing.T) {
 		tr := statefulSets("web")
-		tr.failsToPull("web", "429 Too Many Requests", 2)
+		tr.failsToPull("429 Too Many Requests", 2)
 		tr.recovers(200, "web", 0)
 		tr.expect(t, "", 200, 200)
 	})
 	t.Run("another pod has pulled it", func(t *testing.T) {
 		tr := statefulSets("web")
 		tr.at(0, podObject("web", 1, running))
-		tr.failsToPull("web", "not found", 1)
+		tr.failsToPull("not found", 1)
 		tr.recovers(100, "web", 0)
 		tr.expect(t, "", 100, 100)
 	})

@@ -15,16 +15,16 @@ import (
 	"example.com/kubectl-release/pkg/history"
 )
 
-// objectWrites lists the writes to the chart's objects as "POST name", without those to the release's records.
+// objectWrites lists the writes to the chart's objects as "write jobs/name", without those to the release's records.
 // A deletion of what is not there is left out, since it only stands in for a read.
 func objectWrites(p *testenv.Proxy, exists map[string]bool) []string {
 	var writes []string
 	for _, r := range p.Writes() {
-		name := path.Base(r.Path)
+		name := path.Base(path.Dir(r.Path)) + "/" + path.Base(r.Path)
 		if r.Method == http.MethodPost {
 			var object struct{ Metadata struct{ Name string } }
 			_ = json.Unmarshal(r.Body, &object)
-			name = object.Metadata.Name
+			name = path.Base(r.Path) + "/" + object.Metadata.Name
 		}
 		switch {
 		case strings.Contains(r.Path, "/secrets"):
@@ -68,8 +68,8 @@ func likeHelm(documents []string, commands ...string) func(*testing.T, *testenv.
 					_ = json.Unmarshal([]byte(p.Run("status", "app", "-o", "json").Stdout), &record)
 				}
 				for _, hook := range record.Hooks {
-					if slices.Contains(writes, "write "+hook.Name) {
-						facts["phase of "+hook.Name] = hook.LastRun.Phase
+					if slices.Contains(writes, "write "+strings.ToLower(hook.Kind)+"s/"+hook.Name) {
+						facts["phase of "+hook.Kind+"/"+hook.Name] = hook.LastRun.Phase
 					}
 				}
 				return facts
@@ -104,14 +104,10 @@ func TestHooksMatchHelm(t *testing.T) {
 			aJob("fails", "job:job-fails", asHook("pre-upgrade", "weight: '2'", "delete-policy: hook-failed")),
 			aConfigMap("never", "", asHook("pre-upgrade", "weight: '3'")),
 		}, install, upgrade),
-		"a hook that its last run has left": likeHelm([]string{
-			aJob("stays", "job:1", asHook("pre-install,pre-upgrade", "delete-policy: hook-failed")),
-			aConfigMap("stays-too", "{{ .Values.value }}", asHook("pre-install,pre-upgrade", "delete-policy: hook-failed")),
-		}, install, upgrade),
 		"a failed install hook": likeHelm([]string{aJob("fails", "job:job-fails", asHook("post-install", "delete-policy: hook-succeeded"))}, install, "uninstall app"),
 		"kinds of one name": likeHelm([]string{
-			aJob("setup", "job:1", asHook("pre-install", "delete-policy: hook-succeeded"), inPod("serviceAccountName: setup")),
-			patched("{apiVersion: v1, kind: ServiceAccount, metadata: {name: setup}}", asHook("pre-install")),
+			aJob("setup", "job:1", asHook("pre-install"), inPod("serviceAccountName: setup")),
+			patched("{apiVersion: v1, kind: ServiceAccount, metadata: {name: setup}}", asHook("pre-install", "delete-policy: hook-succeeded")),
 		}, install),
 		"a failed pre-delete hook": likeHelm([]string{aJob("fails", "job:job-fails", asHook("pre-delete"))}, install, "uninstall app"),
 		"no hooks": likeHelm([]string{aJob("fails", "job:job-fails", asHook(every))},
@@ -165,6 +161,14 @@ func TestHooks(t *testing.T) {
 			}
 			e.Fail(deploying(e, "", documents...)...)
 			e.Get("configmap/after")
+		},
+		"a Job that its last run has left runs again": func(t *testing.T, e *testenv.Env) {
+			hook := aJob("stays", "m:1", asHook("pre-install,pre-upgrade", "delete-policy: hook-failed"))
+			e.Run(deploying(e, "", aConfigMap("main", "old"), hook)...)
+			first := e.Field("job/stays", "{.metadata.uid}")
+			if e.Run(deploying(e, "", aConfigMap("main", "new"), hook)...); e.Field("job/stays", "{.metadata.uid}") == first {
+				t.Error("the hook did not run again")
+			}
 		},
 		"logs by policy": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", aConfigMap("main", ""), aJob("quiet", "quiet:1", asHook("pre-install")),
