@@ -36,10 +36,3 @@ func Do(jobs ...func() error) error {
 	_, err := Map(jobs, func(job func() error) (struct{}, error) { return struct{}{}, job() })
 	return err
 }
-
-// Start begins work in the background, and returns a function that waits for its result.
-func Start[R any](work func() (R, error)) func() (R, error) {
-	wait := sync.OnceValues(work)
-	go func() { _, _ = wait() }()
-	return wait
-}

@@ -19,7 +19,7 @@ type ignoreRule struct {
 
 func parseIgnore(data []byte) (ignoreRules, error) {
 	rules := ignoreRules{{pattern: "templates/.?*", fromRoot: true}}
-	for i, line := range strings.Split(string(textenc.UTF8(data)), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(textenc.UTF8(data))), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
 			continue

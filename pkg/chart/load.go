@@ -162,15 +162,15 @@ func (l loader) fromFS(fsys fs.FS) (*Chart, error) {
 }
 
 func (l loader) fromArchive(r io.Reader) (*Chart, error) {
+	l.local = false
 	files, err := readArchive(r, l.budget, func(file File) {
 		if isValuesFile(file.Name) {
-			parallel.Start(l.parseValues(file.Data)) // while the rest is unpacked
+			go func() { _, _ = l.parseValues(file.Data)() }() // while the rest is unpacked
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	l.local = false
 	return l.fromFiles(files)
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/internal/textenc"
 	"example.com/kubectl-release/pkg/chart/internal/engine"
 	"example.com/kubectl-release/pkg/chart/internal/tables"
@@ -27,8 +26,10 @@ type Prepared struct {
 	root    *node
 	user    map[string]any
 	program *engine.Program
-	// checked waits for the check of the values, and returns its warnings.
-	checked func() ([]string, error)
+	// checked is closed once the check of the values has set warnings and valuesErr.
+	checked   chan struct{}
+	warnings  []string
+	valuesErr error
 	// origins knows the user's values and the chart's defaults.
 	origins func() values.Origins
 }
@@ -54,7 +55,11 @@ func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepare
 	if err != nil {
 		return nil, err
 	}
-	p.checked = parallel.Start(func() ([]string, error) { return p.checkValues(opts.SkipSchema) })
+	p.checked = make(chan struct{})
+	go func() {
+		defer close(p.checked)
+		p.warnings, p.valuesErr = p.checkValues(opts.SkipSchema)
+	}()
 	if p.program, err = engine.Parse(p.sources()); err != nil {
 		return nil, err
 	}

@@ -57,8 +57,12 @@ func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, e
 	collected := newCollector(p.root.chart.Plain, opts.TextOnly)
 	notes, err := p.produce(ctx, opts, collected.add)
 	collected.wait()
-	warnings, valuesErr := p.checked()
-	if err := cmp.Or(valuesErr, err); err != nil { // wrong values explain a template's failure
+	select {
+	case <-p.checked:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if err := cmp.Or(p.valuesErr, err); err != nil { // wrong values explain a template's failure
 		return nil, err
 	}
 	if opts.PostRender != nil {
@@ -70,7 +74,7 @@ func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, e
 	if err != nil {
 		return nil, err
 	}
-	rendered.CRDFiles, rendered.Notes, rendered.Warnings = p.root.crdFiles(), notes, slices.Concat(warnings, rendered.Warnings)
+	rendered.CRDFiles, rendered.Notes, rendered.Warnings = p.root.crdFiles(), notes, slices.Concat(p.warnings, rendered.Warnings)
 	return rendered, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -145,6 +146,30 @@ func TestSchemaReferences(t *testing.T) {
 	c.Schema = fmt.Appendf(nil, `{"allOf": [{"$ref": "urn:example:any"}, {"$ref": %q}]}`, server.URL)
 	if _, err := render(t.Context(), c, RenderOptions{}); err == nil || !strings.Contains(err.Error(), "remote: is required") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLargeSchemaIsAppliedWhole(t *testing.T) {
+	properties, given := map[string]any{}, map[string]any{}
+	for i := range 2000 {
+		key := fmt.Sprintf("a/~%%é #%d", i)
+		properties[key], given[key] = map[string]any{"$ref": "#/$defs/text"}, 1
+	}
+	c := inMemory("app")
+	c.Schema, _ = json.Marshal(map[string]any{"properties": properties, "$defs": map[string]any{"text": map[string]any{"type": "string"}}})
+	c.Values = given
+	if _, err := render(t.Context(), c, RenderOptions{}); err == nil || !strings.Contains(err.Error(), "and 1970 more") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDeepNestingIsRefused(t *testing.T) {
+	deepSchema := inMemory("app")
+	deepSchema.Schema = []byte(strings.Repeat(`{"allOf": [`, 3000) + strings.Repeat("]}", 3000))
+	for want, c := range map[string]*Chart{"200 levels": deepSchema, "100000 actions": inMemory("app", "a.yaml", strings.Repeat("{{if 1}}", 600_000))} {
+		if _, err := render(t.Context(), c, RenderOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/text/message"
 
 	"example.com/kubectl-release/internal/parallel"
+	"example.com/kubectl-release/pkg/chart/internal/tables"
 	"example.com/kubectl-release/pkg/chart/values"
 )
 
@@ -26,7 +28,8 @@ const (
 	// schemaURL is where Helm takes every schema to be. Relative references resolve against it.
 	schemaURL = "file:///values.schema.json"
 	// maxViolations keeps the error readable.
-	maxViolations = 30
+	maxViolations  = 30
+	maxSchemaDepth = 200
 )
 
 // checkSchemas checks each enabled chart's part of table against that chart's schema.
@@ -49,7 +52,12 @@ func (p *Prepared) checkSchemas(table map[string]any, hints []string) error {
 		"\nCorrect them, or pass --skip-schema-validation if the schema is wrong")
 }
 
-func (p *Prepared) violations(n *node, names []string, table map[string]any) ([]string, error) {
+func (p *Prepared) violations(n *node, names []string, table map[string]any) (_ []string, err error) {
+	defer func() { // the library panics on numbers too large for it
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("%s/%s cannot be applied: %v", p.root.path(names), schemaFile, problem)
+		}
+	}()
 	schema, err := n.chart.compileSchema(p.root.path(names) + "/" + schemaFile)
 	if err != nil {
 		return nil, err
@@ -76,29 +84,59 @@ func (c *Chart) compileSchema(name string) (*jsonschema.Schema, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: not JSON: %w", name, err)
 	}
+	if tables.Deeper(document, maxSchemaDepth) {
+		return nil, fmt.Errorf("%s is nested more than %d levels deep", name, maxSchemaDepth)
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(schemaLoader{local: c.local})
 	if err := compiler.AddResource(schemaURL, document); err != nil {
+		return nil, within(name, err)
+	}
+	if _, err := compileInParts(compiler, document, schemaURL+"#"); err != nil {
 		return nil, within(name, err)
 	}
 	schema, err := compiler.Compile(schemaURL)
 	return schema, within(name, err)
 }
 
+// compileInParts compiles the properties of a large schema ahead of it, and returns how many it has left.
+// The library's time grows with the square of what one call compiles, but it keeps what earlier calls did.
+func compileInParts(compiler *jsonschema.Compiler, schema any, location string) (left int, err error) {
+	const partSize = 500
+	table, _ := schema.(map[string]any)
+	properties, _ := table["properties"].(map[string]any)
+	if table["$ref"] != nil { // older drafts ignore what stands beside it
+		return 0, nil
+	}
+	for key, property := range properties {
+		inner := location + "/properties/" + url.PathEscape(strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
+		below, err := compileInParts(compiler, property, inner)
+		if err == nil && left+below >= partSize {
+			_, err = compiler.Compile(inner)
+		} else {
+			left += below + 1
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return left, nil
+}
+
 // schemaLoader fetches what a $ref points at.
 type schemaLoader struct{ local bool }
 
-func (l schemaLoader) Load(url string) (any, error) {
-	switch scheme, _, _ := strings.Cut(url, ":"); scheme {
+func (l schemaLoader) Load(address string) (any, error) {
+	switch scheme, _, _ := strings.Cut(address, ":"); scheme {
 	case "urn":
 		return true, nil // nothing resolves these, and Helm then accepts any value
 	case "file":
 		if !l.local {
 			return nil, errors.New("only a chart in a local folder may refer to a file outside its schema")
 		}
-		return jsonschema.FileLoader{}.Load(url)
+		return jsonschema.FileLoader{}.Load(address)
 	case "http", "https":
-		response, err := (&http.Client{Timeout: 15 * time.Second}).Get(url)
+		response, err := (&http.Client{Timeout: 15 * time.Second}).Get(address)
 		if err != nil {
 			return nil, err
 		}

@@ -195,7 +195,7 @@ func (n *node) importValues() error {
 				// As in Helm, a table that is not empty stays shared with its subchart, which so sees later imports into it.
 				filler.Fill(imported, nestUnder(parent, common.Values(table).AsMap()))
 			}
-			if tables.Deeper(imported, yamldata.MaxDepth) {
+			if tables.Deeper(imported, 2*yamldata.MaxDepth) {
 				return fmt.Errorf("%s: the import-values of %s put a table inside itself", n.metadata.Name, d.Name)
 			}
 		}

@@ -55,6 +55,9 @@ func tablesAt(known []map[string]any, key string) (below []map[string]any, found
 func closestKey(key string, known []map[string]any, user map[string]any) string {
 	best := ""
 	for _, table := range known {
+		if len(table) > 1000 { // data, not settings
+			continue
+		}
 		for candidate := range table {
 			if _, alsoSet := user[candidate]; !alsoSet && isSlip(key, candidate) && (best == "" || candidate < best) {
 				best = candidate

@@ -47,17 +47,19 @@ type Options struct {
 type linter struct {
 	Options
 	findings []Finding
+	seen     map[Finding]bool
 }
 
 func (l *linter) add(severity Severity, file, format string, args ...any) {
-	if finding := (Finding{severity, file, fmt.Sprintf(format, args...)}); !slices.Contains(l.findings, finding) {
+	if finding := (Finding{severity, file, fmt.Sprintf(format, args...)}); !l.seen[finding] {
+		l.seen[finding] = true
 		l.findings = append(l.findings, finding)
 	}
 }
 
 // Check returns what it finds in a chart or in plain manifests.
 func Check(ctx context.Context, c *chart.Chart, opts Options) []Finding {
-	l := &linter{Options: opts}
+	l := &linter{Options: opts, seen: map[Finding]bool{}}
 	if !c.Plain {
 		var err error
 		if c, err = c.Unpacked(); err != nil { // as Helm does

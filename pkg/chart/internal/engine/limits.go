@@ -11,10 +11,11 @@ import (
 
 // Limits of one run.
 const (
-	maxValue  = 64 << 20  // bytes in one string, or in the output of one template
-	maxMemory = 512 << 20 // bytes by which the process may grow
-	maxSteps  = 5_000_000 // passes of loops and calls of template
-	callSteps = 2         // what an include or a tpl counts as
+	maxValue   = 64 << 20  // bytes in one string, or in the output of one template
+	maxMemory  = 512 << 20 // bytes by which the process may grow
+	maxSteps   = 5_000_000 // passes of loops and calls of template
+	callSteps  = 2         // what an include or a tpl counts as
+	maxActions = 100_000   // in one file, which so cannot nest deep enough to overflow the parser's stack
 	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
 	maxSelfNesting = 1000
 	maxNesting     = 5000

@@ -68,6 +68,9 @@ func Parse(sources []Source) (*Program, error) {
 }
 
 func parseText(name, text string) (parsedFile, error) {
+	if strings.Count(text, "{{") > maxActions {
+		return parsedFile{}, fmt.Errorf("%s has more than %d actions: split it", name, maxActions)
+	}
 	trees, err := parse.Parse(name, text, "", "", functionNames())
 	if err != nil {
 		location, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: "), ": ")

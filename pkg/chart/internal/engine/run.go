@@ -96,7 +96,12 @@ func (r *run) newSet(ctx context.Context, files []parsedFile) *template.Template
 	return set
 }
 
-func (r *run) file(set *template.Template, source Source) (string, error) {
+func (r *run) file(set *template.Template, source Source) (_ string, err error) {
+	defer func() { // text/template lets the runtime's own panics through
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("%s: %v", source.Name, problem)
+		}
+	}()
 	scope := r.Scopes[source.Chart]
 	scope["Template"] = common.Values{"Name": source.Name, "BasePath": source.Chart + "/templates"}
 	text, err := r.execute(set.Lookup(source.Name), common.Values(scope))

@@ -3,6 +3,7 @@ package tables
 
 import (
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -40,14 +41,16 @@ func CopyValue(value any) any {
 	return value
 }
 
-// Deeper says whether tables nest more than levels deep in table, as they do in one that contains itself.
-func Deeper(table map[string]any, levels int) bool {
-	for _, value := range table {
-		if inner, ok := value.(map[string]any); ok && (levels == 0 || Deeper(inner, levels-1)) {
+// Deeper says whether tables and lists nest more than levels deep in value, as they do in one that contains itself.
+func Deeper(value any, levels int) bool {
+	table, _ := value.(map[string]any)
+	for _, item := range table {
+		if levels == 0 || Deeper(item, levels-1) {
 			return true
 		}
 	}
-	return false
+	list, _ := value.([]any)
+	return slices.ContainsFunc(list, func(item any) bool { return levels == 0 || Deeper(item, levels-1) })
 }
 
 // At returns the value at a path of keys joined by dots.
