@@ -64,7 +64,11 @@ func (b *bench) deploy(ctx context.Context, r route) error {
 		}
 		objects, serverSide := countObjects(rendered.stdout), outgrowsAnnotation(rendered.stdout)
 		log.Printf("%s on %s", c.name, r)
-		all, err := b.inTurns(b.withPeers(b.helm, b.kubectl), r, b.lifeCycleTurn(ctx, c, serverSide))
+		programs := b.withPeers(b.helm, b.kubectl)
+		if objects > b.kubectlUpTo {
+			programs = b.withPeers(b.helm)
+		}
+		all, err := b.inTurns(programs, r, b.lifeCycleTurn(ctx, c, serverSide))
 		if err != nil {
 			return err
 		}
@@ -88,7 +92,8 @@ func (b *bench) deploy(ctx context.Context, r route) error {
 	}
 	printTable("The five operations: "+string(r), []string{"Chart (objects)", "Work", "Plugin", "Helm", "Ratio", "kubectl", "MB", "Requests", "Runs"}, rows)
 	fmt.Println("\nAll run with `--no-hooks --wait=false`. kubectl is `helm template | kubectl apply`, or `delete`; at † with `--server-side`,")
-	fmt.Println("since an object is too large for its annotation. The last three columns are plugin / Helm / kubectl.")
+	fmt.Printf("since an object is too large for its annotation. It is timed on up to %d objects.\n", b.kubectlUpTo)
+	fmt.Println("The last three columns are plugin / Helm / kubectl.")
 	b.deployTargets(r, ratios, largeRatios, slowestWide)
 	return nil
 }

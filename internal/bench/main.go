@@ -41,6 +41,8 @@ type options struct {
 	runs   int
 	budget time.Duration
 	trace  bool
+	// kubectlUpTo exists because kubectl spends minutes of CPU time on upgrades of hundreds of objects.
+	kubectlUpTo int
 }
 
 func main() {
@@ -68,6 +70,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.plugin, "plugin", "bin/kubectl-release", "the plugin to time")
 	flag.IntVar(&o.runs, "runs", 5, "how often to run each case")
 	flag.DurationVar(&o.budget, "budget", 10*time.Second, "a program that has used this much time on a case runs it no more")
+	flag.IntVar(&o.kubectlUpTo, "kubectl-up-to", 100, "time kubectl only on charts of at most this many objects")
 	flag.BoolVar(&o.trace, "trace", false, "print each of the plugin's counted requests on stderr")
 	flag.Parse()
 	o.only, o.peers = split(*only), split(*peers)

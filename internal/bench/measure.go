@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"example.com/kubectl-release/internal/sandbox/tools"
@@ -57,6 +58,9 @@ func (b *bench) time(ctx context.Context, p program, r route, j job) (sample, er
 	}
 	cmd := exec.CommandContext(ctx, b.stopwatch, append([]string{p.path}, j.args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = tools.Environ(p.home, b.kubeconfig(r)), files[0], files[1], files[2:]
+	// An interrupt must end the program under the stopwatch too.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	b.proxy.Reset()
 	err := cmd.Run()
 	read := func(i int) []byte {

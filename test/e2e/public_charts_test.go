@@ -135,7 +135,8 @@ func deployTwice(t *testing.T, e *testenv.Env, args []string) {
 	defer e.Kubectl("delete", "customresourcedefinitions", "--all")
 	defer e.Run("uninstall", "app", "--ignore-not-found")
 	e.Run(append([]string{"install"}, args...)...)
-	// An install has no Secret to look up, so a checksum of a generated password is random then, and only then.
+	// An install finds nothing to look up, such as a generated password or a claim's volume. Only the third
+	// render has the same input as the one before it.
 	for _, lookups := range []string{"--dry-run=client", "--dry-run=server"} {
 		empty, p := onlyChanceChanges(t, e, args, lookups), e.Proxy(nil)
 		p.Run(append([]string{"upgrade"}, args...)...)
@@ -148,7 +149,8 @@ func deployTwice(t *testing.T, e *testenv.Env, args []string) {
 	}
 }
 
-// onlyChanceChanges checks that the plan holds only objects that come out differently each time that Helm renders them.
+// onlyChanceChanges checks that the plan holds only objects that Helm, too, renders differently from
+// last time, when its lookups were as given.
 func onlyChanceChanges(t *testing.T, e *testenv.Env, args []string, lookups string) (empty bool) {
 	diff := func(flags ...string) testenv.Result { return e.Try(slices.Concat([]string{"diff"}, args, flags)...) }
 	result := diff("--output=json")
@@ -162,7 +164,7 @@ func onlyChanceChanges(t *testing.T, e *testenv.Env, args []string, lookups stri
 	if err := json.Unmarshal([]byte(result.Exits(1).Stdout), &plan); err != nil {
 		t.Fatal(err)
 	}
-	random := randomObjects(e, append([]string{lookups}, args...))
+	random := unsteadyObjects(e, args, lookups)
 	if len(random) == 0 {
 		t.Fatalf("the chart draws nothing at random, and yet:\n%s", diff())
 	}
@@ -179,13 +181,14 @@ func onlyChanceChanges(t *testing.T, e *testenv.Env, args []string, lookups stri
 	return false
 }
 
-// randomObjects returns KIND/NAME of the objects that differ between two of Helm's renders.
-func randomObjects(e *testenv.Env, args []string) map[string]bool {
-	render := func() []string {
-		return strings.Split(e.Helm(append([]string{"template", "--skip-tests"}, args...)...), "\n---\n")
+// unsteadyObjects returns KIND/NAME of the objects that differ between two of Helm's renders, the second against
+// the cluster.
+func unsteadyObjects(e *testenv.Env, args []string, lookups string) map[string]bool {
+	render := func(lookups string) []string {
+		return strings.Split(e.Helm(append([]string{"template", "--skip-tests", lookups}, args...)...), "\n---\n")
 	}
-	random, first := map[string]bool{}, render()
-	for _, document := range render() {
+	random, first := map[string]bool{}, render(lookups)
+	for _, document := range render("--dry-run=server") {
 		var object unstructured.Unstructured
 		if !slices.Contains(first, document) && yaml.Unmarshal([]byte(document), &object) == nil {
 			random[fmt.Sprint(object.GetKind(), "/", object.GetName())] = true
