@@ -37,7 +37,7 @@ func (e *FailedError) say(format string, args ...any) {
 // fail records a failure, undoes it if that is wanted and safe, and ends the lock.
 func (j *job) fail(ctx context.Context, cause error) *FailedError {
 	if ctx.Err() != nil {
-		cause = fmt.Errorf("interrupted: %w", context.Cause(ctx))
+		cause = &redactedError{text: "interrupted", cause: context.Cause(ctx)}
 	} else if lost := j.lock.Check(); errors.Is(lost, history.ErrLockLost) {
 		cause = lost
 	}
