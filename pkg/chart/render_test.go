@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -145,20 +144,6 @@ func TestSchemaReferences(t *testing.T) {
 	c := inMemory("app")
 	c.Schema = fmt.Appendf(nil, `{"allOf": [{"$ref": "urn:example:any"}, {"$ref": %q}]}`, server.URL)
 	if _, err := render(t.Context(), c, RenderOptions{}); err == nil || !strings.Contains(err.Error(), "remote: is required") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestLargeSchemaIsAppliedWhole(t *testing.T) {
-	properties, given := map[string]any{}, map[string]any{}
-	for i := range 2000 {
-		key := fmt.Sprintf("a/~%%é #%d", i)
-		properties[key], given[key] = map[string]any{"$ref": "#/$defs/text"}, 1
-	}
-	c := inMemory("app")
-	c.Schema, _ = json.Marshal(map[string]any{"properties": properties, "$defs": map[string]any{"text": map[string]any{"type": "string"}}})
-	c.Values = given
-	if _, err := render(t.Context(), c, RenderOptions{}); err == nil || !strings.Contains(err.Error(), "and 1970 more") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,35 +91,8 @@ func (c *Chart) compileSchema(name string) (*jsonschema.Schema, error) {
 	if err := compiler.AddResource(schemaURL, document); err != nil {
 		return nil, within(name, err)
 	}
-	if _, err := compileInParts(compiler, document, schemaURL+"#"); err != nil {
-		return nil, within(name, err)
-	}
 	schema, err := compiler.Compile(schemaURL)
 	return schema, within(name, err)
-}
-
-// compileInParts compiles the properties of a large schema ahead of it, and returns how many it has left.
-// The library's time grows with the square of what one call compiles, but it keeps what earlier calls did.
-func compileInParts(compiler *jsonschema.Compiler, schema any, location string) (left int, err error) {
-	const partSize = 500
-	table, _ := schema.(map[string]any)
-	properties, _ := table["properties"].(map[string]any)
-	if table["$ref"] != nil { // older drafts ignore what stands beside it
-		return 0, nil
-	}
-	for key, property := range properties {
-		inner := location + "/properties/" + url.PathEscape(strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
-		below, err := compileInParts(compiler, property, inner)
-		if err == nil && left+below >= partSize {
-			_, err = compiler.Compile(inner)
-		} else {
-			left += below + 1
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	return left, nil
 }
 
 // schemaLoader fetches what a $ref points at.
