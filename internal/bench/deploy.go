@@ -58,7 +58,7 @@ func (b *bench) deploy(ctx context.Context, r route) error {
 	var ratios, largeRatios []ratio
 	var slowestWide time.Duration
 	for _, c := range charts {
-		rendered, err := b.render(ctx, b.helm, c)
+		rendered, err := b.time(ctx, b.helm, offline, job{args: append(c.args("template", false), "--no-hooks", "--include-crds")})
 		if err != nil {
 			return err
 		}
