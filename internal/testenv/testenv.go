@@ -24,7 +24,7 @@ import (
 	"example.com/kubectl-release/internal/sandbox/tools"
 )
 
-// LongVariable, if set, lets the tests behind Long run.
+// LongVariable lets the tests behind Long run, if it is set.
 const LongVariable = "KUBECTL_RELEASE_LONG"
 
 // started is the sandbox that this process shares between its tests, if it has had to start one.

@@ -96,11 +96,11 @@ func Build(ctx context.Context, dir string) (string, error) {
 	}
 	// In a fixed place, an up-to-date program is not linked again.
 	path := filepath.Join(root, ".cache", "test", filepath.Base(dir))
-	unlock, err := Lock(path + ".lock")
+	held, err := lock(path + ".lock")
 	if err != nil {
 		return "", err
 	}
-	defer unlock()
+	defer held.Close()
 	// Without the commit's stamp, a new commit that changes no code needs no new link either.
 	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./"+dir)
 	cmd.Dir = root

@@ -6,15 +6,16 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 // WayVariable picks where programs come from: "conda" or "go".
@@ -113,11 +114,11 @@ func installOnce(dir string, install func() error) error {
 	if _, err := os.Stat(done); err == nil {
 		return nil
 	}
-	unlock, err := Lock(dir + ".lock")
+	held, err := lock(dir + ".lock")
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer held.Close()
 	if _, err := os.Stat(done); err == nil {
 		return nil
 	}
@@ -154,17 +155,11 @@ func (p program) build(ctx context.Context, file string) error {
 	return nil
 }
 
-// Lock waits until this process alone holds the file at path. The lock ends with the process at the latest.
-func Lock(path string) (unlock func(), err error) {
+// lock waits until this process alone holds the file at path. The lock ends with the process at the latest.
+func lock(path string) (io.Closer, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
-	}
-	return func() { _ = file.Close() }, nil
+	held := flock.New(path)
+	return held, held.Lock()
 }
