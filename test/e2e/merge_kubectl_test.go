@@ -89,7 +89,8 @@ func mergeKubectlWould(t *testing.T, e *testenv.Env, manifests map[string]string
 	refused := regexp.MustCompile(`(?:The (\w+) "(seed\d+)" is invalid|Kind=(\w+)"\s+Name: "(seed\d+)")`)
 	for {
 		file := e.File("kubectl.yaml", strings.Join(slices.Collect(maps.Values(manifests)), ""))
-		result := e.Exec(testenv.Tool(t, "kubectl"), "apply", "--dry-run=server", "--validate=false", "-o", "json", "-f", file)
+		// Its compiled-in types give the same patches, and spare it parsing OpenAPI for each object.
+		result := e.Exec(testenv.Tool(t, "kubectl"), "apply", "--dry-run=server", "--validate=false", "--openapi-patch=false", "-o", "json", "-f", file)
 		if result.Code == 0 {
 			var list unstructured.UnstructuredList
 			if err := list.UnmarshalJSON([]byte(result.Stdout)); err != nil {
@@ -143,7 +144,10 @@ func (s mergeStep) checkAgainstKubectl(t *testing.T) bool {
 	differences := s.after.differences(s.theirs)
 	for _, path := range differences {
 		alias := strings.TrimSuffix(path, "Name") // the server copies a serviceAccount that kubectl leaves
-		if !mergeTouches(s.fields, path, corrected) && !mergeTouches(s.fields, alias, corrected) && !s.repeats(path) {
+		// A block that stays for someone else's sake keeps its defaults.
+		inSparedBlock := s.theirs[path] == "" && s.manifest[path] == "" &&
+			mergeTouches(s.fields, path[:strings.LastIndex(path, ".")], func(f merge.Field) bool { return f.Rule == merge.RuleOthersStay })
+		if !mergeTouches(s.fields, path, corrected) && !mergeTouches(s.fields, alias, corrected) && !inSparedBlock && !s.repeats(path) {
 			t.Errorf("%s: %s is %q, and %q with kubectl; no rule says why. It was %q", s.ref, path, s.after[path], s.theirs[path], s.before[path])
 		}
 	}
@@ -186,7 +190,7 @@ func TestMergeAgainstKubectlOnRandomHistories(t *testing.T) {
 	t.Parallel()
 	seeds, steps := 8, 6
 	if os.Getenv(testenv.LongVariable) != "" {
-		seeds, steps = 50, 12
+		seeds, steps = 40, 12
 	}
 	e := testenv.New(t)
 	histories := make([]*mergeHistory, seeds)

@@ -90,6 +90,8 @@ func otherDefaults(filled map[string]any) map[string]any {
 		"ServiceSpec.type":                                   "ClusterIP",
 		"ServiceSpec.sessionAffinity":                        "None",
 		"ServiceSpec.internalTrafficPolicy":                  "Cluster",
+		"ServiceSpec.externalTrafficPolicy":                  "Cluster",
+		"ServiceSpec.allocateLoadBalancerNodePorts":          true,
 		"ClientIPConfig.timeoutSeconds":                      10800,
 		"Secret.type":                                        "Opaque",
 		"RoleRef.apiGroup":                                   "rbac.authorization.k8s.io",

@@ -89,15 +89,16 @@ func FuzzMerge(f *testing.F) {
 	f.Add(`{"ports":[{"port":1}]}`, `{"ports":[{"port":1},null],"type":3}`, `{"ports":{"a":[]},"clusterIP":""}`, uint8(0))
 	f.Add(`{"template":{"spec":{"containers":[{"name":"a"}]}}}`, `{"template":{"spec":{"containers":[{"name":{}}]}}}`, `{"strategy":{"type":"Recreate"},"template":{"spec":{"containers":[{"name":"a","env":[{}]}]}}}`, uint8(1))
 	f.Add(`{"tags":[1]}`, `{"git":"a","tags":[1,1,"1"]}`, `{"s3":null,"ports":[{"port":1.5}]}`, uint8(2))
+	kinds, custom := []map[string]any{service(""), deployment(""), widget("")}, SchemaFromCRD(parse(widgetCRD), "v1")
 	f.Fuzz(func(t *testing.T, base, live, desired string, which uint8) {
 		version := func(spec string) map[string]any {
 			var value map[string]any
 			if kjson.Unmarshal([]byte(spec), &value) != nil || value == nil {
 				t.Skip()
 			}
-			return nested.With([]kind{service, deployment, widget}[which%3](""), value, "spec")
+			return nested.With(kinds[which%3], value, "spec")
 		}
-		in := Input{Applied: []map[string]any{version(base)}, Live: version(live), Desired: version(desired), Schema: SchemaFromCRD(parse(widgetCRD), "v1"), Kept: true}
+		in := Input{Applied: []map[string]any{version(base)}, Live: version(live), Desired: version(desired), Schema: custom, Kept: true}
 		result, err := Merge(in)
 		if err != nil {
 			t.Fatal(err)
