@@ -28,14 +28,14 @@ func (e *Explanation) Page(w io.Writer) error {
 	}
 	title := "How " + plural(len(e.Objects), "object") + " are applied"
 	if len(e.Objects) == 1 {
-		title = "How " + e.Objects[0].Ref.String() + " is applied"
+		title = "How " + e.Objects[0].String() + " is applied"
 	}
 	const subtitle = "Each field is decided from three versions: what was applied last, what is live, and what is desired."
 	return Page{Title: title, Subtitle: subtitle, Body: body, CSS: planCSS + explainCSS}.Write(w)
 }
 
 func explanationCard(o objectExplanation) HTML {
-	parts := []HTML{El("h2", El("span.badge."+objectMark(o.Action).class, o.Action), " ", o.Ref.String())}
+	parts := []HTML{El("h2", El("span.badge."+objectMark(o.Action).class, o.Action), " ", o.String())}
 	paragraph := func(tag, text string) {
 		if text != "" {
 			parts = append(parts, El(tag, text))

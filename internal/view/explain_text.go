@@ -42,7 +42,7 @@ func (e *Explanation) unchangedSentence() string {
 
 func (l Layout) explanationBlocks(o objectExplanation) []string {
 	mark := objectMark(o.Action)
-	head := []string{joinPresent(columnGap, mark.paint(l.Style, mark.symbol)+" "+l.Style.Bold(Line(o.Ref.String())), string(o.Action), Line(o.Consequence))}
+	head := []string{joinPresent(columnGap, mark.paint(l.Style, mark.symbol)+" "+l.Style.Bold(Line(o.String())), string(o.Action), Line(o.Consequence))}
 	for _, note := range o.Notes {
 		head = append(head, explainIndent+l.Style.Yellow(Line(note)))
 	}

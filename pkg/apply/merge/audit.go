@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/kubectl-release/pkg/lastapplied"
@@ -31,11 +30,10 @@ func AuditAnnotation(live map[string]any, schema *Schema) (Audit, error) {
 	m.mergeMap(m.root())
 	for _, f := range m.fields {
 		isMark := strings.HasPrefix(f.Path, `metadata.annotations["meta.helm.sh/`) || f.Path == `metadata.labels["app.kubernetes.io/managed-by"]`
+		byUndo := f.Manager == "kubectl" || f.Manager == "kubectl-rollout" // it depends on kubectl's version
 		switch {
 		case f.Routine(), isMark, namesOnly && f.Secret && f.Desired == "" && f.Live != nil:
-		case f.Action != Keep:
-			audit.Stale = append(audit.Stale, f)
-		case f.Desired == nil && len(m.managedFields()) > 0 && slices.Contains(bypassers, f.Manager):
+		case f.Action != Keep, m.forgotten[f.Path], f.Desired == nil && byUndo:
 			audit.Stale = append(audit.Stale, f)
 		default:
 			audit.Others = append(audit.Others, f)
@@ -43,7 +41,3 @@ func AuditAnnotation(live map[string]any, schema *Schema) (Audit, error) {
 	}
 	return audit, nil
 }
-
-// bypassers are the field managers that write whole manifests and leave the annotation as it was. The first
-// is our own, as Field.Manager gives it; the others are those of rollout undo in different versions of kubectl.
-var bypassers = []string{"", "kubectl", "kubectl-rollout"}

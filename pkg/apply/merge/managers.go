@@ -7,13 +7,12 @@ import (
 	"time"
 )
 
-// ourManager is the field manager under which releases are written, by this program and by Helm.
-const ourManager = "helm"
-
 // manager is a client that has written to an object.
 type manager struct {
 	name string
 	at   time.Time
+	// onlyUs says, where there is no name, that the value has a manager after all: one of ours.
+	onlyUs bool
 }
 
 func (m *merger) managedFields() []any { return list(dig(m.Live, "metadata", "managedFields")) }
@@ -32,11 +31,11 @@ func (m *merger) outsider(p *place) manager {
 			continue
 		}
 		if depth > deepest {
-			deepest, latest = depth, manager{}
+			deepest, latest = depth, manager{onlyUs: true}
 		}
 		at, _ := time.Parse(time.RFC3339, text(dig(entry, "time"))) // the time is optional
-		if name := text(dig(entry, "manager")); name != ourManager && !at.Before(latest.at) {
-			latest = manager{name, at}
+		if name := text(dig(entry, "manager")); !slices.Contains(m.ours, name) && !at.Before(latest.at) {
+			latest = manager{name: name, at: at}
 		}
 	}
 	return latest

@@ -159,6 +159,20 @@ func TestAlternatives(t *testing.T) {
 	}
 }
 
+func TestAudit(t *testing.T) {
+	in := Input{Live: nested.With(created(t, configMap("data: {a: a}")), parse("{a: edited, helm: h, ann: a, webhook: w}"), "data")}
+	editedBy("helm", `{"f:data": {"f:helm": {}}}`)(&in)
+	editedBy("ann", `{"f:data": {"f:a": {}, "f:ann": {}}}`)(&in)
+	audit, err := AuditAnnotation(in.Live, nil)
+	if got := summary(audit.Stale) + " | " + summary(audit.Others); err != nil ||
+		got != "revert data.a reverted; keep data.helm never-ours | keep data.ann never-ours; keep data.webhook never-ours" {
+		t.Error(got, err)
+	}
+	if audit, err := AuditAnnotation(created(t, secret("stringData: {a: a}")), nil); err != nil || len(audit.Stale)+len(audit.Others) > 0 {
+		t.Errorf("a Secret's names alone are stale: %+v %v", audit, err)
+	}
+}
+
 func TestOpenAPI(t *testing.T) {
 	data, _ := json.Marshal(parse(`components: {schemas: {
   com.example.v1.Widget: {

@@ -157,7 +157,7 @@ func differences(ours *Result, theirs map[string]any, s *Schema) []Field {
 func onlyRoutine(fields []Field, path string) bool {
 	found := false
 	for _, f := range fields {
-		if strings.HasPrefix(f.Path, path+".") || strings.HasPrefix(f.Path, path+"[") {
+		if rest, ok := strings.CutPrefix(f.Path, path); ok && rest != "" && (rest[0] == '.' || rest[0] == '[') {
 			if found = true; f.Rule != RuleServerDefault {
 				return false
 			}

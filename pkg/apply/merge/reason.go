@@ -120,6 +120,9 @@ func (m *merger) record(p *place, f Field) {
 		if !p.liveIsOurs() {
 			by := m.outsider(p)
 			f.Manager, f.At = by.name, by.at
+			if by.onlyUs && p.liveOnly() {
+				m.forgotten[f.Path] = true
+			}
 		}
 		if !IsCorrection(f.Rule) {
 			f.Rule = cmp.Or(m.enablingRule(p), f.Rule)

@@ -161,9 +161,11 @@ func alias(_ *merger, p *place) verdict {
 	return verdict{}
 }
 
-func staleDefault(_ *merger, p *place) verdict {
-	if p.schema.derive != nil && !p.wanted() && !p.wasOurs() && p.live != nil &&
-		p.schema.isDefault(p.live, object(p.parent.live)) && !p.schema.isDefault(p.live, p.parent.merged) {
+func staleDefault(m *merger, p *place) verdict {
+	if p.schema.derive == nil || p.wanted() || p.wasOurs() || p.live == nil || m.Desired["kind"] == "Pod" { // a Pod's cannot change
+		return verdict{}
+	}
+	if p.schema.isDefault(p.live, object(p.parent.live)) && !p.schema.isDefault(p.live, p.parent.merged) && m.outsider(p).name == "" {
 		return verdict{Remove, "the server derived it from a field that changes"}
 	}
 	return verdict{}

@@ -39,8 +39,8 @@ func injectedCA(m *merger, p *place) verdict {
 	if p.name != "caBundle" || text(p.live) == "" || p.liveOnly() || p.liveIsOurs() || p.same(p.desired, p.live) {
 		return verdict{}
 	}
-	const newline = "Cg==" // the placeholder from when the field could not be empty
-	if isZero(p.desired) || p.desired == newline || asksForCA(m.Desired) {
+	// Charts from when the field could not be empty have a newline in it, or the two characters \n.
+	if isZero(p.desired) || p.desired == "Cg==" || p.desired == "XG4=" || asksForCA(m.Desired) {
 		return verdict{Keep, "injected after the chart was applied"}
 	}
 	return verdict{}

@@ -52,6 +52,8 @@ func TestDroppedMaps(t *testing.T) {
 		{name: "a restart survives", kind: deployment, base: "template: {metadata: {annotations: {a: a}}}", live: "template: {metadata: {annotations: {a: a, restartedAt: now}}}",
 			desired: "template: {metadata: {annotations: null}}", want: "template: {metadata: {annotations: {restartedAt: now}}}",
 			fields: "remove template.metadata.annotations.a recorded-base; keep template.metadata.annotations.restartedAt others-stay"},
+		{name: "Kubernetes' own annotations stay", kind: configMap, base: "metadata: {annotations: {a: a}}", live: "metadata: {annotations: {a: a, pv.kubernetes.io/bound: x}}",
+			want: "metadata: {annotations: {pv.kubernetes.io/bound: x}}", fields: "remove annotations.a recorded-base"},
 		{name: "a webhook's default goes with its block", kind: widget, base: "tls: {secret: a}", live: "tls: {secret: a, minVersion: 3}",
 			fields: "remove tls recorded-base", setup: editedBy("helm", `{"f:spec": {"f:tls": {"f:secret": {}}}}`)},
 	})
@@ -102,6 +104,10 @@ func TestLinkedFields(t *testing.T) {
 		over("alias emptied", podSpec, "serviceAccountName: a", "serviceAccountName: a, serviceAccount: a", "serviceAccountName: ''", "change serviceAccountName changed; remove serviceAccount alias"),
 		over("the old name changes", podSpec, "serviceAccount: a", "serviceAccountName: a, serviceAccount: a", "serviceAccount: b", "change serviceAccount changed; remove serviceAccountName alias"),
 		over("pull policy", container, "image: 'a:1'", "image: 'a:1', imagePullPolicy: IfNotPresent", "image: 'a:latest'", "change image changed; remove imagePullPolicy stale-default"),
+		{name: "a Pod's pull policy cannot change", kind: kindOf("v1", "Pod", "spec: {containers: [{name: app, %s}]}"), base: "image: 'a:1'",
+			live: "image: 'a:1', imagePullPolicy: IfNotPresent", desired: "image: a", want: "image: a, imagePullPolicy: IfNotPresent", fields: "change image changed"},
+		{name: "policy types that someone chose", kind: policy, base: "egress: [{}]", live: "egress: [{}], policyTypes: [Ingress, Egress]", desired: "podSelector: {}",
+			want: "policyTypes: [Ingress, Egress]", fields: "remove egress recorded-base", setup: editedBy("ann", `{"f:spec": {"f:policyTypes": {}}}`)},
 		over("policy types", policy, "", "policyTypes: [Ingress]", "egress: [{}]", "add egress added; remove policyTypes stale-default"),
 	})
 }

@@ -13,20 +13,25 @@ type merger struct {
 	Input
 	schema      *Schema
 	corrections []correction
+	// ours names the field managers whose writes the applied versions account for.
+	ours []string
 
 	fields  []Field
 	changes int // how many of the decisions so far change the object
 	foreign int // how many keep something that someone else has set
+	// forgotten holds the paths of fields that one of our managers set, and no applied version has.
+	forgotten map[string]bool
 }
 
 func newMerger(in Input, corrections []correction) *merger {
+	ours := []string{"helm"} // this program writes under Helm's name
 	if len(in.Applied) == 0 {
 		// A corrupt annotation is as good as none: nothing is deleted, and it is written afresh.
 		if recorded, _ := lastapplied.Read(in.Live); recorded != nil {
-			in.Applied = []map[string]any{recorded}
+			in.Applied, ours = []map[string]any{recorded}, append(ours, "kubectl-client-side-apply")
 		}
 	}
-	return &merger{Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections}
+	return &merger{Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections, ours: ours, forgotten: map[string]bool{}}
 }
 
 func (m *merger) root() *place {
@@ -122,8 +127,9 @@ func (m *merger) mergeMap(p *place) (any, bool) {
 			delete(p.merged, child.name)
 		}
 	}
+	isFreeMap := p.schema.builtIn && !p.schema.isStruct() // such as labels, whose entries each stand alone
 	switch {
-	case p.desired == nil && p.wasOurs() && (m.foreign == foreign || p.lostItsCore()):
+	case p.desired == nil && p.wasOurs() && !isFreeMap && (m.foreign == foreign || p.lostItsCore()):
 		// Nothing is left but defaults, or a remnant that could not stand alone.
 		if len(p.merged) == 0 && changed && !p.schema.isStruct() {
 			return nil, true
