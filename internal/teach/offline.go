@@ -3,8 +3,13 @@ package teach
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply"
@@ -26,6 +31,11 @@ type Files struct {
 // Plan merges each desired object with its other versions. It changes the objects in f.
 func (f Files) Plan() (*apply.Plan, error) {
 	plan := apply.Unplanned(apply.Request{Desired: slices.Concat(f.Desired, f.Live, slices.Concat(f.Applied...))})
+	for _, m := range slices.Concat(f.Live, f.Desired) {
+		if err := checkTypes(m.Object); err != nil {
+			return nil, fmt.Errorf("%s (%s): %w", kube.RefOf(m.Object), m.Source, err)
+		}
+	}
 	live := byName(f.Live)
 	var applied []map[kube.Ref][]*kube.Object
 	for _, manifests := range f.Applied {
@@ -58,6 +68,23 @@ func (f Files) Plan() (*apply.Plan, error) {
 			describe(f.Applied[0][0].Object), describe(f.Desired[0].Object))
 	}
 	return plan, nil
+}
+
+// checkTypes stands in for the server in refusing a field of the wrong type, such as replicas: "3".
+func checkTypes(obj *kube.Object) error {
+	typed, err := scheme.Scheme.New(obj.GroupVersionKind())
+	if err != nil {
+		return nil // a custom resource
+	}
+	data, err := json.Marshal(obj.Object)
+	if err != nil {
+		return err
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(data, typed)); ok {
+		found, _, _ := strings.Cut(wrong.Value, " ") // what follows is the value, which may be secret
+		return fmt.Errorf("%s must be of type %s, not %s", wrong.Field, wrong.Type, found)
+	}
+	return nil
 }
 
 func describe(obj *kube.Object) string {

@@ -120,6 +120,7 @@ func TestExplainWithNoCluster(t *testing.T) {
 	e.Fail("explain", "--live", "none.yaml", "--desired", desired).Says("none.yaml")
 	e.Fail("explain", "--live", live, "--desired", desired, "--set", "a=b").Says("--set goes only with")
 	e.Fail("explain", "--live", e.Manifest(mergeApp("")), "--desired", desired).Says("Deployment/web", "ConfigMap/web")
+	e.Fail("explain", "--desired", e.Manifest(mergeWorkload("Deployment", "replicas: '3'", ""))).Says("spec.replicas must be of type int32, not string")
 	e.Fail("explain", "--live", e.File("empty.yaml", "# nothing\n"), "--desired", desired).Says("empty.yaml")
 }
 
