@@ -152,4 +152,3 @@ func wholeNumber(f float64) any {
 	}
 	return f
 }
-

@@ -77,7 +77,7 @@ func (e *entry) decode(plain bool) (err error) {
 			return err
 		}
 	}
-	return e.head.read(e.value)
+	return e.read(e.value)
 }
 
 // read accepts what Helm accepts: keys in any case, and numbers and booleans for strings.

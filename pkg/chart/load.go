@@ -180,7 +180,7 @@ func (l loader) fromFiles(files []File) (*Chart, error) {
 		return nil, err
 	}
 	if version := c.Metadata.APIVersion; l.depth == 0 && version != "v1" && version != "v2" {
-		return nil, fmt.Errorf("Chart.yaml has apiVersion %q: only v1 and v2 are supported", version)
+		return nil, fmt.Errorf("%s has apiVersion %q: only v1 and v2 are supported", metadataFile, version)
 	}
 	entries := c.sortFiles()
 	var jobs []func() error

@@ -52,18 +52,18 @@ var functionNames = sync.OnceValue(func() map[string]any {
 
 // functions are those that depend on the options of a run.
 func (r *run) functions(ctx context.Context) template.FuncMap {
-	refuse := func(message string) (string, error) {
+	refuse := func(message string) error {
 		if r.OnRefusal == nil {
-			return "", refusal(message)
+			return refusal(message)
 		}
 		r.OnRefusal(message)
-		return "", nil
+		return nil
 	}
 	functions := template.FuncMap{
-		"fail": refuse,
+		"fail": func(message string) (string, error) { return "", refuse(message) },
 		"required": func(message string, value any) (any, error) {
 			if value == nil || value == "" {
-				return refuse(message)
+				return "", refuse(message)
 			}
 			return value, nil
 		},
