@@ -108,7 +108,6 @@ func TestInputThatNeverEnds(t *testing.T) {
 		`{{ range 1000000000000 }}{{ end }}`:                                                "steps",
 		`{{ range until 1000000000 }}{{ end }}`:                                             "more than 5000000 items",
 		`{{ repeat 100000000000 "x" }}`:                                                     "larger than 64 MiB",
-		`{{ $x := "a" }}{{ range 99 }}{{ $x = print $x $x }}{{ end }}`:                      "larger than 64 MiB",
 		`{{ $x := list }}{{ range 999999 }}{{ $x = list $x (repeat 999999 "x") }}{{ end }}`: "512 MiB of memory",
 		`{{ $x := dict }}{{ $_ := set $x "a" $x }}{{ deepCopy $x }}`:                        "levels deep",
 	} {

@@ -44,7 +44,7 @@ func (w *memoryWatch) check() error {
 	return nil
 }
 
-// addLimits bounds the functions with which a few calls could fill the memory.
+// addLimits bounds the functions with which one call could fill the memory.
 // They panic, which text/template reports as the error of the call.
 func addLimits(functions template.FuncMap) {
 	for _, name := range []string{"randAlpha", "randAlphaNum", "randAscii", "randNumeric"} {
@@ -71,8 +71,6 @@ func addLimits(functions template.FuncMap) {
 		}
 		return strings.ReplaceAll(text, old, with)
 	}
-	functions["print"] = func(parts ...any) string { return checked(fmt.Sprint(parts...)) }
-	functions["printf"] = func(format string, parts ...any) string { return checked(fmt.Sprintf(format, parts...)) }
 	addListLimits(functions)
 }
 
@@ -114,9 +112,4 @@ func checkBytes(size float64) {
 	if size > maxValue {
 		panic(fmt.Errorf("the result would be larger than %d MiB", maxValue>>20))
 	}
-}
-
-func checked(text string) string {
-	checkBytes(float64(len(text)))
-	return text
 }
