@@ -192,8 +192,12 @@ func (l Layout) annotationLines(o objectExplanation) []string {
 	case o.annotationStays:
 		show("Annotation, unchanged: ", o.AnnotationAfter)
 	default:
-		show("Annotation before: ", o.AnnotationBefore)
-		show("Annotation after:  ", o.AnnotationAfter)
+		before, after := o.AnnotationBefore, o.AnnotationAfter
+		if before != "" && after != "" && max(len(before), len(after)) > longAnnotation {
+			before, after = trimCommon([]rune(before), []rune(after))
+		}
+		show("Annotation before: ", before)
+		show("Annotation after:  ", after)
 	}
 	return lines
 }
@@ -239,6 +243,9 @@ func (d difference) action() merge.Action {
 func (d difference) sentence(columns int) string {
 	ours, _ := valueCell(d.Ours, columns)
 	theirs, _ := valueCell(d.Theirs, columns)
+	if d.Rule == merge.RuleExclusive && d.Ours == nil {
+		return "would be left at " + theirs + ", so the server would refuse the object"
+	}
 	switch d.action() {
 	case merge.Remove:
 		return "would be missing, in place of " + ours

@@ -114,6 +114,13 @@ func TestExplainWithNoCluster(t *testing.T) {
 		t.Errorf("with a file from PowerShell:\n%s", got.Stdout)
 	}
 
+	plain, byHand := e.Manifest(mergeApp("")), e.Manifest(mergeApp("env: [{name: A, value: hand}]"))
+	fromField := e.Manifest(mergeApp("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"))
+	explainSays(t, e.Run("explain", "--last-applied", plain, "--live", byHand, "--desired", fromField, "--compare"),
+		"exclusive: cannot be set together with valueFrom", "would be left at hand, so the server would refuse the object")
+	long := "a: " + strings.Repeat("x", 1000) + ", z: "
+	e.Run("explain", "--last-applied", file(long+"old"), "--live", file(long+"old"), "--desired", file(long+"new")).Says(`"z":"old"`, `"z":"new"`)
+
 	e.Run("explain", "--desired", desired).Says("It does not exist")
 	e.Fail("explain").Says("Usage")
 	e.Fail("explain", "--live", live).Says("--desired")

@@ -70,6 +70,9 @@ type verdict struct {
 	cause  string
 }
 
+// RuleExclusive removes a field with which the server would refuse the object.
+const RuleExclusive = "exclusive"
+
 // What these two keep is routine.
 const (
 	ruleAlias    = "alias"
@@ -84,7 +87,7 @@ var corrections = []correction{
 	{Rule{Name: "ca-bundle", Summary: "A CA bundle that was injected in place of the chart's placeholder stays."}, injectedCA},
 	{Rule{Name: "placeholder", Summary: "A value that the chart leaves empty and a controller fills in stays."}, filledPlaceholder},
 	{Rule{Name: "grown", Summary: "A claim that was enlarged outside the release keeps its size, since it cannot shrink."}, grownClaim},
-	{Rule{Name: "exclusive", Summary: "Setting one of several fields that exclude each other clears the others."}, excluded},
+	{Rule{Name: RuleExclusive, Summary: "Setting one of several fields that exclude each other clears the others."}, excluded},
 	{Rule{Name: "wrong-type", Summary: "When a type or strategy changes, the settings of the old one go."}, leftByOldType},
 	{Rule{Name: ruleAlias, Summary: "A field that the server copies from another one follows that one."}, alias},
 	{Rule{Name: ruleAssigned, Summary: "An address, port or volume that the cluster assigned stays while the chart leaves it empty."}, assigned},
