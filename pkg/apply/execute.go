@@ -172,13 +172,18 @@ func (r *run) write(ctx context.Context, c *Change) error {
 	}
 	c.Result, c.Action, c.Live = c.Current(), action, before
 	c.Done = true
-	if isCRD(c.Ref) && !established(c.Result) {
+	if isCRD(c.Ref) && !established(c.Result) && (c.FromCRDs || r.plan.uses(c.Ref.Name)) {
 		if err := r.await(ctx, c, "be established", established); err != nil {
 			return err
 		}
 	}
 	r.step(c)
 	return nil
+}
+
+// uses reports whether the plan has an object of the kind that a CRD defines. A hook waits for its kind by itself.
+func (p *Plan) uses(crd string) bool {
+	return p.has(func(c *Change) bool { return c.Desired != nil && c.Resource.Group != "" && crdName(c.Resource) == crd })
 }
 
 func (r *run) send(ctx context.Context, c *Change) (err error) {

@@ -179,6 +179,8 @@ func (j *job) blocks(c *apply.Change) bool {
 		return true
 	case j.opts.Wait == WaitForHooks:
 		return false
+	case c.Resource == kube.CRDs:
+		return c.Done // the next command in a script may use its kind
 	}
 	effect, _ := c.Effect()
 	return effect.Starts || j.leftByFailure(c.Ref)
