@@ -63,7 +63,7 @@ func parseFlags() (options, error) {
 		names = append(names, g.name)
 	}
 	var o options
-	only := flag.String("only", strings.Join(names, ","), "the groups to run")
+	only := flag.String("only", strings.Join(names[:len(names)-1], ","), "the groups to run; there is also growth, which takes several minutes more")
 	peers := flag.String("peers", "helm,kubectl", "whom to time beside the plugin; may be empty")
 	flag.StringVar(&o.charts, "charts", "podinfo-podinfo:ui.message=two,argo-argo-cd:server.replicas=2,wide:tag=2",
 		"the charts to deploy, each as CHART:VALUE, where CHART is a path or a public chart's name, and the upgrade sets VALUE")
