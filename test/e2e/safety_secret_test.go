@@ -33,6 +33,8 @@ func TestErrorsShowNoSecretValue(t *testing.T) {
 	for _, mistake := range mistakes {
 		safetyWritesNothing(t, e, 1, "install", "app", secret(mistake), "--debug").Says("Secret/s").Omits(hidden...)
 	}
+	loops := e.Chart(testenv.Files{"templates/s.yaml": "{{ range .Values.passwords }}{{ end }}"})
+	e.Fail("install", "app", loops, "--set", "passwords="+good).Says("give a list").Omits(hidden...)
 	e.Run("install", "app", secret("stringData: {good: previous-value}"))
 	for _, mistake := range mistakes {
 		safetyWritesNothing(t, e, 1, "upgrade", "app", secret(mistake), "-v", "10").Says("Secret/s").Omits(hidden...)

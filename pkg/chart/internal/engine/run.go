@@ -242,5 +242,9 @@ func (r *run) explain(file string, err error) error {
 	if _, ok := errors.AsType[template.ExecError](err); !ok {
 		return fmt.Errorf("%s: %w", location, err)
 	}
+	// The library goes on to print the value, which may be a password.
+	if place, _, found := strings.Cut(err.Error(), "range can't iterate over "); found {
+		return fmt.Errorf("%srange can't iterate over a single value: give a list or a table%s", place, from)
+	}
 	return fmt.Errorf("%w%s", err, from)
 }
