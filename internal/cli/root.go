@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -99,12 +100,13 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 	a.addFlags(root)
 	_ = root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces)
 
-	addGroup(root, "Deploy:", deployCommands(a)...)
-	addGroup(root, "Inspect releases:", inspectCommands(a)...)
-	addGroup(root, "Preview:", previewCommands(a)...)
-	addGroup(root, "Learn how apply works:", teachCommands(a)...)
-	addGroup(root, "Work on charts:", chartCommands(a)...)
-	addGroup(root, "Find and publish charts:", repoCommands(a)...)
+	addGroup(root, "Deploy:", installCommand(a), upgradeCommand(a), rollbackCommand(a), uninstallCommand(a), restartCommand(a), testCommand(a))
+	addGroup(root, "Inspect releases:", listCommand(a), historyCommand(a), statusCommand(a), getCommand(a))
+	addGroup(root, "Preview:", diffCommand(a), driftCommand(a), simulateCommand(a))
+	addGroup(root, "Learn how apply works:", explainCommand(a), lastAppliedCommand(a), learnCommand(a))
+	addGroup(root, "Work on charts:", templateCommand(a), lintCommand(a), showCommand(a), createCommand(a))
+	addGroup(root, "Find and publish charts:", repoCommand(a), searchCommand(a), pullCommand(a), dependencyCommand(a),
+		packageCommand(a), verifyCommand(a), pushCommand(a), registryCommand(a))
 	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a), pluginCommand())
 	return root
 }
@@ -125,4 +127,22 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
 	}
+}
+
+// withSubcommands makes parent a command that only holds others. Left to itself, cobra would answer a mistyped
+// subcommand with help and exit code 0.
+func withSubcommands(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	parent.AddCommand(children...)
+	parent.DisableFlagsInUseLine = true
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, child := range children {
+			names = append(names, child.Name())
+		}
+		return fmt.Errorf("unknown command %q for '%s'\nUse one of: %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
+	}
+	return parent
 }
