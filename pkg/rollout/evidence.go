@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -62,7 +63,9 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 			group.Go(func() {
 				var err error
 				if evidence.Containers[i], err = readContainer(ctx, client, p, c, true); err != nil {
-					miss("logs", "get pods/log", err)
+					if evidence.Containers[i].Log = t.savedLogs[p.name+"/"+c.Name]; evidence.Containers[i].Log == "" {
+						miss("logs", "get pods/log", err)
+					}
 				}
 			})
 		}
@@ -75,6 +78,31 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 		miss("events", "list events", err)
 	}
 	group.Wait()
+}
+
+// losesItsPods reports whether obj is a Job whose pods may be deleted as soon as it fails: by its TTL, or by its
+// controller, since they would go on restarting.
+func losesItsPods(obj *kube.Object) bool {
+	return expires(obj) || isJob(kube.RefOf(obj)) && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
+}
+
+// saveLogs reads the tail of each failed run of a Job's containers while it can.
+func saveLogs(ctx context.Context, client *kube.Client, t *tracker) {
+	const mostRuns = 20
+	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	defer cancel()
+	for _, p := range t.allPods() {
+		for _, c := range p.containers {
+			run := fmt.Sprint(p.uid, c.Name, c.RestartCount)
+			if c.fault() != CrashLoop || t.savedRuns[run] || len(t.savedRuns) == mostRuns {
+				continue
+			}
+			t.savedRuns[run], t.suspect = true, p
+			if described, err := readContainer(ctx, client, p, c, true); err == nil {
+				t.savedLogs[p.name+"/"+c.Name] = described.Log
+			}
+		}
+	}
 }
 
 func unreadable(what, right string, err error) string {

@@ -36,6 +36,9 @@ type tracker struct {
 	suspect  *pod // the last pod that had a symptom, which may be gone by the verdict
 	failure  *Failure
 	timeline Timeline
+	// savedLogs holds the tails of a Job's failed runs, by pod and container.
+	savedLogs map[string]string
+	savedRuns map[string]bool
 
 	began, movedAt time.Time
 	best           marks
@@ -54,6 +57,7 @@ type marks struct{ created, started, available, removed int }
 
 func newTracker(target Target, now time.Time) *tracker {
 	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, family: &family{}, said: map[string]bool{}, began: now, movedAt: now}
+	t.savedLogs, t.savedRuns = map[string]string{}, map[string]bool{}
 	t.see(target.Object, now)
 	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil
 	if t.workload != nil {

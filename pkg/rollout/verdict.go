@@ -31,13 +31,13 @@ func (t *tracker) verdict(opts Options, now, othersMoved time.Time) *Failure {
 	if t.symptom.stuck {
 		moved = latest(moved, othersMoved)
 	}
-	slack := time.Duration(0)
+	var cause string
 	if t.workload != nil && t.workload.spec.ProgressDeadlineSeconds > 0 {
 		// The controller has the first word, but keeps no deadline for a mere scale-up.
-		limit, slack = time.Duration(t.workload.spec.ProgressDeadlineSeconds)*time.Second, crashGrace
+		limit, cause = time.Duration(t.workload.spec.ProgressDeadlineSeconds)*time.Second+crashGrace, t.deadlineCause()
 	}
-	if now.Sub(moved) >= limit+slack {
-		return t.giveUp(NoProgress, fmt.Sprint("no progress for ", limit))
+	if now.Sub(moved) >= limit {
+		return t.giveUp(NoProgress, cmp.Or(cause, fmt.Sprint("no progress for ", limit)))
 	}
 	return nil
 }

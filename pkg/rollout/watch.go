@@ -87,7 +87,7 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 			w.byUID[t.current.GetUID()] = t
 		}
 		w.followTargets(ctx)
-		w.followPods(ctx, slices.DeleteFunc(slices.Clone(w.open), func(t *tracker) bool { return !t.Blocking || t.workload == nil }))
+		w.followPods(ctx, slices.DeleteFunc(slices.Clone(w.open), func(t *tracker) bool { return !t.Blocking || t.workload == nil && !losesItsPods(t.current) }))
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -111,10 +111,8 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 			w.investigate(ctx, time.Now())
 			due = w.open
 		case change := <-w.changes:
-			// A small workload is judged after every change, for an exact timeline. A large one is after every burst.
-			for change(); len(w.changes) > 0 && !slices.ContainsFunc(w.touched, isSmall); {
-				(<-w.changes)()
-			}
+			change()
+			w.gather()
 			due = w.touched
 		}
 		if w.err != nil {
@@ -123,7 +121,24 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 	}
 }
 
-func isSmall(t *tracker) bool { return t.progress.Budget.Ceiling <= manyPods }
+// gather takes in more changes before a large workload is judged, since that counts all its pods. A small one is
+// judged after every change, for an exact timeline.
+func (w *watcher) gather() {
+	const perPod, longest = 40 * time.Microsecond, 50 * time.Millisecond
+	isSmall := func(t *tracker) bool { return t.progress.Budget.Ceiling <= manyPods }
+	if len(w.touched) == 0 || isSmall(w.touched[0]) {
+		return
+	}
+	enough := time.After(min(time.Duration(w.touched[0].progress.Budget.Ceiling)*perPod, longest))
+	for !slices.ContainsFunc(w.touched, isSmall) {
+		select {
+		case change := <-w.changes:
+			change()
+		case <-enough:
+			return
+		}
+	}
+}
 
 func (w *watcher) touch(t *tracker) {
 	if !slices.Contains(w.touched, t) {
@@ -137,9 +152,12 @@ func (w *watcher) touchUID(uid types.UID) {
 	}
 }
 
-// intervene does what the options allow to get targets moving.
+// intervene does what the options allow to get targets moving, and saves evidence that may not last.
 func (w *watcher) intervene(ctx context.Context, trackers []*tracker) {
 	for _, t := range trackers {
+		if t.Blocking && losesItsPods(t.current) {
+			saveLogs(ctx, w.client, t)
+		}
 		if !t.Blocking || t.workload == nil {
 			continue
 		}

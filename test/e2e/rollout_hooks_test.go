@@ -133,7 +133,7 @@ func TestHooks(t *testing.T) {
 	scenarios{
 		"a Job fails":          fails(aJob("migrate", "m:job-fails-logs-escapes", before), "", "BackoffLimitExceeded", "exit code 1", "fatal: cannot go on"),
 		"a Pod fails":          fails(aPod("migrate", "m:job-fails", before), "", "exit code 1", "fatal: cannot go on"),
-		"its pod is restarted": fails(aJob("migrate", "m:job-fails-job-takes-1s", before, inPod("restartPolicy: OnFailure"), "spec: {backoffLimit: 2}"), "", "exit code 1", "fatal: cannot go on"),
+		"its pod is restarted": fails(aJob("migrate", "m:job-fails-job-takes-2s", before, inPod("restartPolicy: OnFailure"), "spec: {backoffLimit: 2}"), "", "exit code 1", "fatal: cannot go on"),
 		"its image is invalid": fails(aJob("migrate", badImage, before), "", "cannot be pulled"),
 		"its pod is refused":   fails(aJob("migrate", "m:1", before, inPod("serviceAccountName: absent")), "", `serviceaccount "absent" not found`),
 		"it takes too long":    fails(aJob("migrate", "m:job-takes-600s", before), "--timeout 3s", "timed out after 3s"),

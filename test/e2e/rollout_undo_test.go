@@ -224,11 +224,11 @@ func TestInterruptedDeploy(t *testing.T) {
 	scenarios{
 		"Ctrl-C in a rollout":  interrupted(os.Interrupt, "Holding", slow),
 		"SIGTERM in a rollout": interrupted(syscall.SIGTERM, "Holding", slow),
-		"SIGTERM in a hook":    interrupted(syscall.SIGTERM, "The Job is running", slow, aJob("migrate", "migrate:job-takes-600s", asHook("pre-upgrade"))),
+		"SIGTERM in a hook":    interrupted(syscall.SIGTERM, "… pre-upgrade hook", slow, aJob("migrate", "migrate:job-takes-600s", asHook("pre-upgrade"))),
 		"Ctrl-C in an undo": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "web:1-never-ready", 1))...)
 			p := e.Start(deploying(e, "", aDeployment("web", badImage, 1))...)
-			p.Await("revision 2 → 3")
+			p.Await("Plan: rollback")
 			p.Signal(os.Interrupt)
 			p.Wait().Exits(130)
 			expectStatuses(e, "deployed failed failed")

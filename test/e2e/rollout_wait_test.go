@@ -135,7 +135,7 @@ func TestStatusOfWorkloads(t *testing.T) {
 		"of a release while it is deployed": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", aDeployment("web", "web:1", 1))...)
 			p := e.Start(deploying(e, "", aDeployment("web", "web:2-ready-after-2s", 1), aJob("before", "job:job-takes-2s", asHook("pre-upgrade")))...)
-			p.Await("The Job is running")
+			p.Await("… pre-upgrade hook")
 			e.Run("status", "app", "--watch").Says("STATUS: deployed", "REVISION: 2", "ROLLOUTS:")
 			p.Wait().Exits(0)
 			e.Delete("deployment/web")
