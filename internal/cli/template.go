@@ -134,7 +134,6 @@ func (o *templateOptions) renderSpec(ctx context.Context, a *app, spec release.S
 		if err != nil {
 			return nil, err
 		}
-		spec.Render.TextOnly = true
 		return prepared.Render(ctx, spec.Render)
 	}
 	if o.kubeVersion.Version != "" || len(o.apiVersions) > 0 {

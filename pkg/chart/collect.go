@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/internal/yamldata"
@@ -22,9 +21,10 @@ type renderedFile struct {
 
 // collector splits files into documents and decodes them, while later templates are still running.
 type collector struct {
-	plain, textOnly bool
-	queue           *parallel.Queue
-	entries         []*entry
+	plain   bool
+	decoder *Decoder
+	queue   *parallel.Queue
+	entries []*entry
 }
 
 // entry is one document, and what decoding it gave.
@@ -32,8 +32,7 @@ type entry struct {
 	file *renderedFile
 	part yamldata.Part
 	head
-	value any
-	err   error
+	err error
 }
 
 // head is the part of an object that decides its place in a release.
@@ -42,8 +41,8 @@ type head struct {
 	annotations map[string]string
 }
 
-func newCollector(plain, textOnly bool) *collector {
-	return &collector{plain: plain, textOnly: textOnly, queue: parallel.NewQueue()}
+func newCollector(plain bool, decoder *Decoder) *collector {
+	return &collector{plain: plain, decoder: decoder, queue: parallel.NewQueue()}
 }
 
 func (c *collector) add(file renderedFile) {
@@ -54,11 +53,7 @@ func (c *collector) add(file renderedFile) {
 	for _, part := range split(file.text) {
 		e := &entry{file: &file, part: part}
 		c.entries = append(c.entries, e)
-		c.queue.Add(func() {
-			if e.err = e.decode(c.plain); c.textOnly {
-				e.value = nil
-			}
-		})
+		c.queue.Add(func() { e.err = c.decode(e) })
 	}
 }
 
@@ -68,16 +63,17 @@ func (c *collector) wait() {
 	slices.SortStableFunc(c.entries, func(a, b *entry) int { return cmp.Compare(a.file.name, b.file.name) })
 }
 
-func (e *entry) decode(plain bool) (err error) {
-	if e.value, err = decodeContent(e.part.Text, plain); err != nil {
+func (c *collector) decode(e *entry) error {
+	value, err := c.decoder.decode(e.part.Text, c.plain)
+	if err != nil {
 		return err
 	}
-	if plain {
-		if err := checkManifest(e.part.Text, e.value); err != nil {
+	if c.plain {
+		if err := checkManifest(e.part.Text, value); err != nil {
 			return err
 		}
 	}
-	return e.read(e.value)
+	return e.read(value)
 }
 
 // read accepts what Helm accepts: keys in any case, and numbers and booleans for strings.
@@ -153,10 +149,6 @@ func (c *collector) result() (*Rendered, error) {
 	rendered := &Rendered{}
 	for _, e := range c.entries {
 		document := Document{Source: e.file.name, Content: e.part.Text}
-		if e.value != nil {
-			document.decoded = &atomic.Pointer[decodedContent]{}
-			document.decoded.Store(&decodedContent{e.part.Text, e.value})
-		}
 		if _, isHook := e.annotations[hookAnnotation]; !isHook {
 			rendered.Documents = append(rendered.Documents, document)
 		} else if hook, err := e.hook(document); err != nil {

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
 
+	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/internal/yamldata"
 )
 
@@ -13,14 +14,6 @@ import (
 type Document struct {
 	Source  string
 	Content string
-
-	// decoded saves the first call of Objects from parsing what Render has parsed already.
-	decoded *atomic.Pointer[decodedContent]
-}
-
-type decodedContent struct {
-	content string
-	value   any
 }
 
 // Hook is a document with the helm.sh/hook annotation.
@@ -31,11 +24,6 @@ type Hook struct {
 	Weight         int
 	DeletePolicies []string
 	LogPolicies    []string
-}
-
-// Equal says whether two documents have the same source and content.
-func (d Document) Equal(other Document) bool {
-	return d.Source == other.Source && d.Content == other.Content
 }
 
 const sourcePrefix = "# Source: "
@@ -65,27 +53,39 @@ func ParseManifest(stored string) []Document {
 	return documents
 }
 
-// decodeContent reads a document with the newline that follows it in a manifest, which a block scalar keeps.
-func decodeContent(content string, whole bool) (any, error) {
-	return yamldata.Decode(content+"\n", yamldata.Options{Integers: true, Whole: whole})
-}
-
 // Objects decodes the document as kubectl does: whole numbers are int64, a list gives its items, and a document
 // with only comments gives nothing. Each call returns new maps, which the caller may change.
-func (d Document) Objects() ([]map[string]any, error) {
-	var saved *decodedContent
-	if d.decoded != nil {
-		saved = d.decoded.Swap(nil)
+func (d Document) Objects() ([]map[string]any, error) { return new(Decoder).Objects(d) }
+
+// Decoder parses each distinct document once, which pays because most of an upgrade's documents are those of the
+// revision before it. The zero value is ready, and safe for concurrent use.
+type Decoder struct {
+	seen sync.Map // a document's content -> func() (any, error)
+}
+
+// Objects is Document.Objects for a caller that does not change the result.
+func (c *Decoder) Objects(d Document) ([]map[string]any, error) {
+	value, err := c.decode(d.Content, false)
+	if err != nil {
+		return nil, yamldata.Part{Text: d.Content}.Locate(d.Source, d.Content, err)
 	}
-	if saved == nil || saved.content != d.Content {
-		value, err := decodeContent(d.Content, false)
-		if err != nil {
-			return nil, yamldata.Part{Text: d.Content}.Locate(d.Source, d.Content, err)
-		}
-		saved = &decodedContent{value: value}
-	}
-	objects, err := flatten(saved.value)
+	objects, err := flatten(value)
 	return objects, within(d.Source, err)
+}
+
+// decode reads a document with the newline that follows it in a manifest, which a block scalar keeps. A nil
+// Decoder remembers nothing.
+func (c *Decoder) decode(content string, whole bool) (any, error) {
+	parse := sync.OnceValues(func() (any, error) {
+		return yamldata.Decode(content+"\n", yamldata.Options{Integers: true, Whole: whole})
+	})
+	if c != nil {
+		// An earlier result has not been through the stricter check.
+		if known, _ := c.seen.LoadOrStore(content, parse); !whole {
+			parse = known.(func() (any, error))
+		}
+	}
+	return parse()
 }
 
 func flatten(value any) ([]map[string]any, error) {
@@ -112,7 +112,7 @@ func flatten(value any) ([]map[string]any, error) {
 	for _, item := range items {
 		// The items of a typed list, such as a ConfigMapList, may leave their type out.
 		if inner, ok := item.(map[string]any); ok && inner["kind"] == nil && inner["apiVersion"] == nil {
-			inner["kind"], inner["apiVersion"] = strings.TrimSuffix(kind, "List"), apiVersion
+			item = nested.With(nested.With(inner, apiVersion, "apiVersion"), strings.TrimSuffix(kind, "List"), "kind")
 		}
 		flat, err := flatten(item)
 		if err != nil {

@@ -39,7 +39,7 @@ func FuzzSplit(f *testing.F) {
 		if utf8.ValidString(text) && !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
-		if again := ParseManifest(JoinManifest(documents)); !slices.EqualFunc(again, documents, Document.Equal) {
+		if again := ParseManifest(JoinManifest(documents)); !slices.Equal(again, documents) {
 			t.Fatalf("stored %v, read %v", documents, again)
 		}
 		splitManifests(text)

@@ -66,7 +66,7 @@ func postRender(ctx context.Context, before *collector, rewrite PostRenderFunc) 
 	if err != nil {
 		return nil, within("the post-renderer's output", err)
 	}
-	after := newCollector(false, before.textOnly)
+	after := newCollector(false, before.decoder)
 	for _, file := range files {
 		after.add(file)
 	}

@@ -32,8 +32,8 @@ type RenderOptions struct {
 	EnableDNS     bool
 	SubchartNotes bool
 	PostRender    PostRenderFunc
-	// TextOnly saves memory when the documents will only be printed: Objects then has to decode them again.
-	TextOnly bool
+	// Decoder, if set, keeps the documents that the render has parsed, and spares it those that it knows.
+	Decoder *Decoder
 
 	// OnRefusal, if set, takes the messages of fail and required, which then do not end the render.
 	OnRefusal func(message string)
@@ -54,7 +54,7 @@ type Rendered struct {
 
 // Render runs the templates. It returns nothing if the values do not meet the schema.
 func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, error) {
-	collected := newCollector(p.root.chart.Plain, opts.TextOnly)
+	collected := newCollector(p.root.chart.Plain, opts.Decoder)
 	notes, err := p.produce(ctx, opts, collected.add)
 	collected.wait()
 	select {

@@ -122,7 +122,7 @@ items:
 		t.Fatal(err)
 	}
 	want := []map[string]any{{"apiVersion": "v1", "kind": "A", "whole": int64(2), "part": 2.5}, {"apiVersion": "v1", "kind": "B", "text": "last\n"}}
-	for _, documents := range [][]Document{rendered.Documents, rendered.Documents, ParseManifest(rendered.Manifest)} {
+	for _, documents := range [][]Document{rendered.Documents, ParseManifest(rendered.Manifest)} {
 		var got []map[string]any
 		for _, document := range documents {
 			objects, err := document.Objects()

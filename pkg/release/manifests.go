@@ -2,7 +2,6 @@ package release
 
 import (
 	"slices"
-	"sync"
 
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply"
@@ -16,10 +15,8 @@ func Manifests(documents []chart.Document) ([]apply.Manifest, error) {
 	return new(decoder).manifests(documents)
 }
 
-// decoder decodes each distinct document once. Most of an upgrade's documents are those of the revision before it.
-type decoder struct {
-	seen sync.Map // a document's content -> func() ([]map[string]any, error)
-}
+// decoder turns documents and records into manifests, whose objects it shares between them.
+type decoder struct{ chart.Decoder }
 
 func (d *decoder) manifests(documents []chart.Document) ([]apply.Manifest, error) {
 	decoded, err := parallel.Map(documents, d.decode)
@@ -27,8 +24,7 @@ func (d *decoder) manifests(documents []chart.Document) ([]apply.Manifest, error
 }
 
 func (d *decoder) decode(document chart.Document) ([]apply.Manifest, error) {
-	decode, _ := d.seen.LoadOrStore(document.Content, sync.OnceValues(document.Objects))
-	objects, err := decode.(func() ([]map[string]any, error))()
+	objects, err := d.Objects(document)
 	manifests := make([]apply.Manifest, len(objects))
 	for i, object := range objects {
 		manifests[i] = apply.Manifest{Object: &kube.Object{Object: object}, Source: document.Source}

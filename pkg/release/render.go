@@ -138,7 +138,7 @@ func (r *Release) renderOptions(s *snapshot, spec Spec, crds []apply.Manifest) c
 	slices.Sort(served)
 	served = slices.Compact(served)
 	opts.Capabilities = chart.Capabilities{KubeVersion: chart.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}, APIVersions: served}
-	opts.Lookup = nil
+	opts.Decoder, opts.Lookup = &r.decoder.Decoder, nil
 	if spec.DryRun != DryRunClient {
 		opts.Lookup = func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
 			res, ok := s.discovery.Resource(schema.FromAPIVersionAndKind(apiVersion, kind))

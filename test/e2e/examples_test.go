@@ -101,5 +101,5 @@ func TestDemo(t *testing.T) {
 	path := filepath.Dir(testenv.Binary(t)) + ":" + filepath.Dir(testenv.Tool(t, "kubectl")) + ":" + os.Getenv("PATH")
 	e.WithEnv("DEMO_PAUSE=0", "PATH="+path).Exec(examplePath(t, "demo.sh")).Exits(0).Says("containers[mesh]", "ImagePull")
 	e.Expect("deployment/web", "{..containers[*].image} {.status.availableReplicas}", "mesh:1 nginx:1.28-alpine 8")
-	testenv.Offline(t).WithEnv("PATH="+path).Exec(examplePath(t, "demo.sh")).Exits(1).Says("make demo")
+	testenv.Offline(t).WithEnv("PATH=" + path).Exec(examplePath(t, "demo.sh")).Exits(1).Says("make demo")
 }
