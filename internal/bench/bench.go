@@ -34,11 +34,10 @@ type bench struct {
 
 func newBench(ctx context.Context, o options) (*bench, error) {
 	b := &bench{options: o, ours: program{name: "plugin"}, helm: program{name: "helm"}, kubectl: program{name: "kubectl"}}
-	var errs [4]error
-	b.ours.path, errs[0] = filepath.Abs(o.plugin)
-	b.helm.path, errs[1] = tools.Path(ctx, "helm")
-	b.kubectl.path, errs[2] = tools.Path(ctx, "kubectl")
-	b.stopwatch, errs[3] = tools.Build(ctx, "internal/bench/stopwatch")
+	var errs [3]error
+	b.helm.path, errs[0] = tools.Path(ctx, "helm")
+	b.kubectl.path, errs[1] = tools.Path(ctx, "kubectl")
+	b.stopwatch, errs[2] = tools.Build(ctx, "internal/bench/stopwatch")
 	err := errors.Join(errs[:]...)
 	if err != nil {
 		return nil, err
@@ -48,6 +47,12 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 	}
 	for _, p := range []*program{&b.ours, &b.helm, &b.kubectl} {
 		p.home = filepath.Join(b.dir, p.name)
+	}
+	// The plugin is timed as it is once installed, as its peers are. The file that the linker has just written
+	// can be cached in huge pages, which all count as resident when one byte is read.
+	b.ours.path = filepath.Join(b.dir, "kubectl-release")
+	if out, err := exec.CommandContext(ctx, "cp", o.plugin, b.ours.path).CombinedOutput(); err != nil {
+		return nil, errors.Join(fmt.Errorf("copy the plugin: %w: %s", err, out), os.RemoveAll(b.dir))
 	}
 	if b.cluster, err = startCluster(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(b.dir))
