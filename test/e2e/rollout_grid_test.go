@@ -120,6 +120,7 @@ func TestLimitsAreTheControllers(t *testing.T) {
 		return keepsItsLimits("DaemonSet", aDaemonSet("web", "web:1", "spec: {updateStrategy: {rollingUpdate: {"+limits+"}}}"), nil)
 	}
 	grid["both round to 0"] = keepsItsLimits("Deployment", aDeployment("web", "web:1", 3, "spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}}"), nil)
+	grid["judged in bursts"] = keepsItsLimits("Deployment", aDeployment("web", "web:1", 30), nil)
 	grid["Recreate"] = keepsItsLimits("Deployment", aDeployment("web", "web:1", 3, "spec: {strategy: {type: Recreate}}"), nil)
 	grid["StatefulSet"] = keepsItsLimits("StatefulSet", aStatefulSet("web", "web:1", 3), nil)
 	grid["DaemonSet"] = daemons("")
