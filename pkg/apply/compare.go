@@ -82,6 +82,9 @@ func (e *Executor) GiveBack(ctx context.Context, plan *Plan, c *Change) (*kube.O
 			}
 		}
 	}
+	if c.Action == Recreate && !HoldsData(c.Ref) {
+		return e.remake(ctx, plan, c, before)
+	}
 	var documents [2][]byte
 	var err error
 	for i, fields := range []map[string]any{before, after} {
@@ -101,4 +104,22 @@ func (e *Executor) GiveBack(ctx context.Context, plan *Plan, c *Change) (*kube.O
 		return nil, errors.New(Describe(c.Ref, err))
 	}
 	return restored, nil
+}
+
+// remake puts a new object with the given fields in the place of the one that c has made.
+func (e *Executor) remake(ctx context.Context, plan *Plan, c *Change, fields map[string]any) (*kube.Object, error) {
+	body := &kube.Object{Object: nested.With(fields, nil, "metadata", "uid")}
+	back := &Change{Ref: c.Ref, Resource: c.Resource, Action: Recreate, Live: c.Result, Desired: body, body: body}
+	r := &run{Executor: e, plan: plan}
+	err := plan.dryRun(ctx, e.Client, back)
+	if err == nil {
+		err = r.makeRoom(ctx, back)
+	}
+	if err == nil {
+		err = r.send(ctx, back)
+	}
+	if err != nil {
+		return nil, errors.New(Describe(c.Ref, err))
+	}
+	return back.Result, nil
 }

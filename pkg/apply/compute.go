@@ -35,7 +35,7 @@ func Compute(o *Observation) *Plan {
 	plan.newNamespaces = map[string]bool{}
 	plan.made = plan.listMade()
 	for _, ref := range plan.made {
-		if ref.Is("", kube.Namespaces.Kind) {
+		if isNamespace(ref) {
 			plan.newNamespaces[ref.Name] = true
 		}
 	}
@@ -91,11 +91,12 @@ func (p *Plan) decide(c *Change, problem string, before *past) {
 		return
 	}
 	p.guardCRD(c)
+	c.noteScaledAwayClaims()
 	if ownerless {
 		return
 	}
-	c.Adopted = before == nil || before.adopted || OwnerOf(c.Live) != p.request.Owner
-	c.Problem = p.obstacle(c, before != nil)
+	c.Adopted = before == nil || before.wasFound(c.Live) || OwnerOf(c.Live) != p.request.Owner
+	c.Problem = p.obstacle(c, before != nil && before.good)
 }
 
 // obstacle says why an object that exists may not be changed, or "".

@@ -23,7 +23,7 @@ const (
 
 // HoldsData reports whether deleting an object of this kind can take data with it.
 func HoldsData(ref kube.Ref) bool {
-	return isClaim(ref) || isCRD(ref) || ref.Is("", "PersistentVolume") || ref.Is("", kube.Namespaces.Kind)
+	return isClaim(ref) || isCRD(ref) || isVolume(ref) || isNamespace(ref)
 }
 
 // deletions plans what becomes of the objects that the release no longer has.
@@ -60,16 +60,78 @@ func (o *Observation) reasonToKeep(p *past, live *kube.Object) string {
 		return reason
 	case annotation(p.Object, resourcePolicy) != "" && len(o.desired) == 0 || hasKeepPolicy(p.Object):
 		return resourcePolicy + ": keep" // on uninstall, Helm takes any value to mean that
-	case p.adopted:
+	case p.wasFound(live):
 		return "it was there before this release"
+	case !HoldsData(p.ref):
+		return ""
+	}
+	switch user := o.neededBy(p.ref); {
+	case user != "":
+		return "still needed by " + user
 	case o.request.DeleteData:
 		return ""
 	case isCRD(p.ref):
 		return o.inUse[p.ref]
-	case HoldsData(p.ref):
-		return keepsData
+	}
+	return keepsData
+}
+
+// neededBy names something that the release keeps and that cannot do without a dropped holder of data, or is "".
+func (o *Observation) neededBy(holder kube.Ref) string {
+	for _, at := range o.desired {
+		if holds(holder, at) || isClaim(holder) && at.ref.Namespace == holder.Namespace && mounts(at.Object, holder.Name) {
+			return at.ref.String()
+		}
+	}
+	if len(o.desired) > 0 && o.holdsRecords(holder) {
+		return "the release's records"
 	}
 	return ""
+}
+
+// holds reports whether the server deletes an object along with holder: its Namespace or its CRD.
+func holds(holder kube.Ref, at located) bool {
+	return isNamespace(holder) && holder.Name == at.ref.Namespace || isCRD(holder) && holder.Name == crdName(at.resource)
+}
+
+func (o *Observation) holdsRecords(ref kube.Ref) bool {
+	return isNamespace(ref) && ref.Name == o.request.Owner.Namespace
+}
+
+// mounts reports whether a Pod, or the pods of a workload, Job or CronJob, use the named claim.
+func mounts(obj *kube.Object, claim string) bool {
+	volumes := slices.Concat(
+		nested.Items(obj.Object, "spec", "volumes"),
+		nested.Items(obj.Object, "spec", "template", "spec", "volumes"),
+		nested.Items(obj.Object, "spec", "jobTemplate", "spec", "template", "spec", "volumes"))
+	return slices.ContainsFunc(volumes, func(volume map[string]any) bool {
+		return nested.Get[string](volume, "persistentVolumeClaim", "claimName") == claim
+	})
+}
+
+// TakesClaims reports whether the change deletes a StatefulSet whose own policy deletes its claims with it.
+func (c *Change) TakesClaims() bool {
+	return c.Action == Delete && isStatefulSet(c.Ref) && claimPolicy(c.Live, "whenDeleted") == "Delete"
+}
+
+func claimPolicy(set *kube.Object, when string) string {
+	return nested.Get[string](set.Object, "spec", "persistentVolumeClaimRetentionPolicy", when)
+}
+
+// noteScaledAwayClaims says which claims a StatefulSet's own policy deletes when it shrinks.
+func (c *Change) noteScaledAwayClaims() {
+	if !isStatefulSet(c.Ref) || claimPolicy(c.Predicted, "whenScaled") != "Delete" {
+		return
+	}
+	replicas := func(set *kube.Object) int64 {
+		if count, ok := nested.Get[any](set.Object, "spec", "replicas").(int64); ok {
+			return count
+		}
+		return 1
+	}
+	if gone := replicas(c.Live) - replicas(c.Predicted); gone > 0 && len(nested.Items(c.Live.Object, "spec", "volumeClaimTemplates")) > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf("its own policy (whenScaled: Delete) deletes the claims of %d of its %d pods", gone, replicas(c.Live)))
+	}
 }
 
 // notOursToDelete gives the reasons to keep an object that the object itself shows. They are checked again
@@ -97,7 +159,7 @@ func (o *Observation) claimsOf(set *Change) []*Change {
 	for _, claim := range o.claims[set.Ref] {
 		c := &Change{Ref: kube.RefOf(claim), Resource: kube.Claims, Live: claim, Action: Delete, Reason: "a claim of " + set.Ref.String()}
 		switch {
-		case nested.Get[string](set.Live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+		case set.TakesClaims():
 			taken = append(taken, claim.GetName())
 			continue
 		case hasKeepPolicy(claim):

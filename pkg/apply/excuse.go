@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -101,12 +102,19 @@ var policyWords = map[string][]string{
 }
 
 func needsChangedPolicy(p *Plan, c *Change, err error) string {
-	for _, policy := range p.Changes {
+	var hooks []*Change
+	for _, m := range p.request.Earlier {
+		hooks = append(hooks, &Change{Ref: kube.RefOf(m.Object), Action: Create, Desired: m.Object})
+	}
+	for _, policy := range slices.Concat(hooks, p.Changes) {
 		if policy == c {
 			break // the rest comes too late
 		}
 		admission := policy.Ref.Group == "admissionregistration.k8s.io" && (namesWebhookOf(policy, err) || mentions(err, "'"+policy.Ref.Name+"'"))
-		if policy.Writes() && (admission || mentions(err, policyWords[policy.Ref.Kind]...)) {
+		// Admission rules select namespaces by their labels.
+		selection := isNamespace(policy.Ref) && policy.Ref.Name == c.Ref.Namespace && (isDenial(err) || kube.IsWebhookDown(err)) &&
+			policy.Action == Update && !maps.Equal(policy.Live.GetLabels(), policy.Predicted.GetLabels())
+		if policy.Writes() && (admission || selection || mentions(err, policyWords[policy.Ref.Kind]...)) {
 			return policy.Ref.String() + " changes first"
 		}
 	}
@@ -127,15 +135,22 @@ func needsFreedPlace(p *Plan, c *Change, err error) string {
 	return ""
 }
 
-// needsHookJob covers a pre- hook that deletes an object with an immutable field, upgrades a CRD, or makes
-// something that admission looks for. Such changes are judged again once it has run.
+// needsHookJob covers a pre- hook that deletes an object with an immutable field or one that is in the way, upgrades
+// a CRD, mends a webhook, or makes something that admission looks for. Such changes are judged again once it has run.
 func needsHookJob(p *Plan, c *Change, err error) string {
-	runsCode := slices.ContainsFunc(p.request.Earlier, func(m Manifest) bool { return m.Object.GetKind() == "Job" || m.Object.GetKind() == "Pod" })
+	hooks := p.request.earlierCode()
 	needsSchema := isMalformed(err) && !merge.IsBuiltIn(c.Resource.GVK())
-	if runsCode && (isImmutable(err) || needsSchema || isMissing(err)) {
+	// A denial of what the object itself holds stands, unless the hook may have the rights to change the rules.
+	inTheWay := isCollision(err) && (!isDenial(err) || c.Action == Delete || len(p.predecessors(c)) > 0 || slices.ContainsFunc(hooks, hasOwnAccount))
+	if len(hooks) > 0 && (isImmutable(err) || needsSchema || isMissing(err) || inTheWay || kube.IsWebhookDown(err)) {
 		return "a hook runs first and may clear the way"
 	}
 	return ""
+}
+
+func hasOwnAccount(hook Manifest) bool {
+	spec := nested.Get[map[string]any](hook.Object.Object, "spec")
+	return spec["serviceAccountName"] != nil || nested.Get[any](spec, "template", "spec", "serviceAccountName") != nil
 }
 
 func (p *Plan) listMade() []kube.Ref {

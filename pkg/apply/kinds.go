@@ -12,3 +12,5 @@ func annotation(obj *kube.Object, key string) string {
 func isCRD(ref kube.Ref) bool         { return ref.Is(kube.CRDs.Group, kube.CRDs.Kind) }
 func isStatefulSet(ref kube.Ref) bool { return ref.Is("apps", "StatefulSet") }
 func isClaim(ref kube.Ref) bool       { return ref.Is("", kube.Claims.Kind) }
+func isVolume(ref kube.Ref) bool      { return ref.Is("", "PersistentVolume") }
+func isNamespace(ref kube.Ref) bool   { return ref.Is("", kube.Namespaces.Kind) }

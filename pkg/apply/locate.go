@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -143,6 +144,13 @@ type past struct {
 	located                   // its latest version
 	versions []map[string]any // oldest first
 	adopted  bool             // it was there before, and no good revision has had it since
+	good     bool             // the last good revision has it
+	began    time.Time        // of the first revision that has it; see Revision.Began
+}
+
+// wasFound reports whether live was there before the release, and no good revision has had it since.
+func (p *past) wasFound(live *kube.Object) bool {
+	return p.adopted || live.GetCreationTimestamp().Time.Before(p.began)
 }
 
 // placeApplied gathers each object's versions, and returns the objects in the order in which they first appear.
@@ -158,9 +166,10 @@ func (l locator) placeApplied(revisions []Revision) (map[kube.Ref]*past, []*past
 			}
 			p := byRef[at.ref]
 			if p == nil {
-				p = &past{adopted: slices.Contains(revision.Adopted, at.ref)}
+				p = &past{good: !revision.Failed, began: revision.Began}
 				byRef[at.ref], ordered = p, append(ordered, p)
 			}
+			p.adopted = p.adopted || !p.good && slices.Contains(revision.Adopted, at.ref)
 			if latest[at.ref] { // rendered twice, and only the last was applied
 				p.versions = p.versions[:len(p.versions)-1]
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -88,6 +87,10 @@ func (r *Reader) Observe(ctx context.Context, req Request) (*Observation, error)
 		}
 	}
 
+	if err := o.prepareRecreate(ctx, r); err != nil {
+		return nil, err
+	}
+
 	// What else is needed depends on what was found, and usually is nothing.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return o.readScalers(ctx, r, discovery) })
@@ -123,6 +126,9 @@ func newObservation(discovery *kube.Discovery, req Request) (*Observation, error
 		o.crds[i].fromCRDs = true
 		wanted[at.ref] = true // a CRD that moved from templates/ to crds/ is not dropped
 	}
+	for _, name := range req.OtherCRDs {
+		wanted[kube.Ref{Group: kube.CRDs.Group, Kind: kube.CRDs.Kind, Name: name}] = true
+	}
 	for _, p := range applied {
 		if p.problem != "" && discovery.Down(p.ref.Group) && !wanted[p.ref] && !req.KeepObjects {
 			return nil, fmt.Errorf("cannot tell whether %s still exists: %s", p.ref, p.problem)
@@ -132,28 +138,6 @@ func newObservation(discovery *kube.Discovery, req Request) (*Observation, error
 		}
 	}
 	return o, o.resolveRecreate(discovery)
-}
-
-// resolveRecreate accepts kubectl's spellings of a kind, and refuses a name that the release does not have.
-func (o *Observation) resolveRecreate(discovery *kube.Discovery) error {
-	o.request.Recreate = slices.Clone(o.request.Recreate)
-	for i, pattern := range o.request.Recreate {
-		kind, name, ok := strings.Cut(pattern, "/")
-		if !ok {
-			return fmt.Errorf("--recreate %s: name the object as KIND/NAME", pattern)
-		}
-		matches := func(pattern string) bool {
-			return slices.ContainsFunc(o.desired, func(at located) bool { return at.ref.Matches(pattern) }) ||
-				slices.ContainsFunc(o.dropped, func(p *past) bool { return p.ref.Matches(pattern) })
-		}
-		if res, found := discovery.Find(kind); found && !matches(pattern) {
-			o.request.Recreate[i] = res.Kind + "/" + name
-		}
-		if !matches(o.request.Recreate[i]) {
-			return fmt.Errorf("--recreate %s: the release has no such object", pattern)
-		}
-	}
-	return nil
 }
 
 func (r *Reader) readLive(ctx context.Context, discovery *kube.Discovery, at located) (*kube.Object, error) {

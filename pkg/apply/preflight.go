@@ -89,7 +89,9 @@ func (p *Plan) toCheck() []*Change {
 func (p *Plan) dryRun(ctx context.Context, client *kube.Client, c *Change) error {
 	opts := kube.WriteOptions{DryRun: true, Strict: !p.request.LaxFields}
 	if c.Action == Delete || c.Action == Recreate {
-		_, err := client.Delete(ctx, c.Resource, c.Ref.Namespace, c.Ref.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := client.Delete(ctx, c.Resource, c.Ref.Namespace, c.Ref.Name, metav1.DeleteOptions{
+			DryRun: []string{metav1.DryRunAll}, PropagationPolicy: new(metav1.DeletePropagationBackground), // with none, a Job draws a warning
+		})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}

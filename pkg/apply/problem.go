@@ -94,6 +94,9 @@ func Describe(ref kube.Ref, err error) string {
 	var lines []string
 	for _, cause := range causesOf(err) {
 		message := cause.Message
+		if isImmutable(err) && cause.Type == metav1.CauseTypeForbidden {
+			message, _, _ = strings.Cut(message, "\n") // the rest is a diff of whole specs
+		}
 		if kind, rest, ok := strings.Cut(message, "value: "); ok {
 			if value, detail := cutValue(rest); len(value) > 80 || ref.Is("", kube.Secrets.Kind) || cause.Field == "patch" {
 				message = cmp.Or(detail, kind+"value")
@@ -169,8 +172,11 @@ func isImmutable(err error) bool {
 
 // isCollision reports whether another object, and not the refused one's own shape, may be the cause.
 func isCollision(err error) bool {
-	return mentions(err, "already allocated", "exceeded quota", "denied the request", "denied request")
+	return mentions(err, "already allocated", "exceeded quota") || isDenial(err)
 }
+
+// isDenial reports whether a webhook or an admission policy said no.
+func isDenial(err error) bool { return mentions(err, "denied the request", "denied request") }
 
 // predecessors returns the objects of c's kind that the plan deletes: its old selves, if it was renamed.
 func (p *Plan) predecessors(c *Change) []*Change {
@@ -179,13 +185,17 @@ func (p *Plan) predecessors(c *Change) []*Change {
 }
 
 func immutableWayOut(c *Change, err error) string {
+	wayOut := fmt.Sprintf("--recreate %s deletes it and makes it again.", c.Ref)
 	switch {
 	case HoldsData(c.Ref):
-		return fmt.Sprintf("Keep the live value in the chart. --recreate %s --delete-data would make it anew, without its data.", c.Ref)
-	case !isStatefulSet(c.Ref):
-		return fmt.Sprintf("--recreate %s deletes it and makes it again.", c.Ref)
+		wayOut = fmt.Sprintf("Keep the live value in the chart. --recreate %s --delete-data would make it anew, without its data.", c.Ref)
+	case isStatefulSet(c.Ref):
+		wayOut = fmt.Sprintf("--recreate %s makes it again, and keeps its pods and claims.", c.Ref)
 	}
-	// The server names the fields of a StatefulSet that may change, and not the one that did.
+	if !slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return cause.Field == "spec" }) {
+		return wayOut
+	}
+	// Of a StatefulSet, a Pod or a claim, the server names the fields that may change, and not the one that did.
 	var paths []string
 	for _, f := range c.Fields {
 		name, inSpec := strings.CutPrefix(f.Path, "spec.")
@@ -194,5 +204,8 @@ func immutableWayOut(c *Change, err error) string {
 			paths = append(paths, f.Path)
 		}
 	}
-	return fmt.Sprintf("The change is to %s. --recreate %s makes it again, and keeps its pods and claims.", strings.Join(paths, ", "), c.Ref)
+	if len(paths) == 0 {
+		return wayOut
+	}
+	return fmt.Sprintf("The change is to %s. %s", strings.Join(paths, ", "), wayOut)
 }

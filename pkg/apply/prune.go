@@ -26,17 +26,23 @@ func (e *Executor) Prune(ctx context.Context, plan *Plan, only func(*Change) boo
 	r := &run{Executor: e, plan: plan, total: len(changes)}
 
 	// An operator must outlive the objects whose finalizers it removes, so those go first and are waited for.
-	var first, rest []*Change
+	// With --delete-data, a CRD takes other such objects with it.
+	var first, definitions, rest []*Change
 	hasOperator := slices.ContainsFunc(changes, func(c *Change) bool { return rollout.IsWorkload(c.Ref) || isCRD(c.Ref) })
 	for _, c := range changes {
-		if hasOperator && needsController(c) {
+		switch {
+		case isCRD(c.Ref) && plan.request.DeleteData:
+			definitions = append(definitions, c)
+		case hasOperator && needsController(c):
 			first = append(first, c)
-		} else {
+		default:
 			rest = append(rest, c)
 		}
 	}
-	if err := r.deleteAll(ctx, first, true); err != nil {
-		return err
+	for _, stage := range [][]*Change{first, definitions} {
+		if err := r.deleteAll(ctx, stage, true); err != nil {
+			return err
+		}
 	}
 	return r.deleteAll(ctx, rest, wait)
 }

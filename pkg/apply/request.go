@@ -2,6 +2,8 @@ package apply
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -44,12 +46,16 @@ type Revision struct {
 	Objects []Manifest
 	// Adopted lists the objects that a revision found in place. If it never succeeded, they are not ours to delete.
 	Adopted []kube.Ref
+	// Failed marks a revision that may not have made all its objects.
+	Failed bool
+	// Began, by the server's clock, stands in for Adopted in a revision of Helm's: older objects were found in place.
+	Began time.Time
 }
 
 // Options are the user's choices about a plan.
 type Options struct {
 	TakeOwnership bool     // adopt objects that exist and are not this release's
-	Recreate      []string // KIND/NAME of objects to delete and make again
+	Recreate      []string // [NAMESPACE/]KIND/NAME of objects to delete and make again
 	ForceReplace  bool     // replace changed objects whole, with a PUT, in place of a patch
 	ForceCRDs     bool     // update a CRD from crds/ even if it loses a version or a field
 	DeleteData    bool     // also delete claims, volumes, Namespaces, and CRDs that still have objects
@@ -63,6 +69,9 @@ type Request struct {
 	Owner   Owner      // with no name, the objects get no marks and nobody's are refused, as with kubectl apply
 	Desired []Manifest // in install order; none to uninstall
 	CRDs    []Manifest // from crds/
+
+	// OtherCRDs names the definitions in crds/ that need no work. An earlier revision's template must not take them along.
+	OtherCRDs []string
 
 	// Applied holds the last good revision, if there is one, and every revision since, oldest first.
 	Applied []Revision
@@ -81,4 +90,11 @@ type Request struct {
 	Restoring bool
 	// KeepObjects deletes nothing.
 	KeepObjects bool
+}
+
+// earlierCode returns the pre- hooks that run a program, which may change anything.
+func (r Request) earlierCode() []Manifest {
+	return slices.DeleteFunc(slices.Clone(r.Earlier), func(m Manifest) bool {
+		return m.Object.GetKind() != kube.Jobs.Kind && m.Object.GetKind() != kube.Pods.Kind
+	})
 }

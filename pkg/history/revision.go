@@ -87,6 +87,9 @@ type Revision struct {
 	record  *Record
 }
 
+// Created returns when the revision was first stored, by the server's clock.
+func (r *Revision) Created() time.Time { return r.meta.CreationTimestamp.Time }
+
 // newRevision returns nil for an entry that is not a record.
 func newRevision(s storage, e *entry) *Revision {
 	name := e.Labels[labelName]

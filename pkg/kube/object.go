@@ -30,8 +30,15 @@ func (r Ref) String() string { return r.Kind + "/" + r.Name }
 // Is reports whether r is of the given group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Group == group && r.Kind == kind }
 
-// Matches reports whether a user's KIND or KIND/NAME selects r. The kind may be in any case.
+// Pattern returns what Matches takes for r and for nothing in another namespace.
+func (r Ref) Pattern() string { return strings.TrimPrefix(r.Namespace+"/"+r.String(), "/") }
+
+// Matches reports whether a user's KIND, KIND/NAME or NAMESPACE/KIND/NAME selects r. The kind may be in any case.
 func (r Ref) Matches(pattern string) bool {
+	if strings.Count(pattern, "/") == 2 {
+		namespace, rest, _ := strings.Cut(pattern, "/")
+		return namespace == r.Namespace && r.Matches(rest)
+	}
 	kind, name, named := strings.Cut(pattern, "/")
 	return strings.EqualFold(kind, r.Kind) && (!named || name == r.Name)
 }

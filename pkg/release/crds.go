@@ -87,6 +87,14 @@ func (d crdDocuments) states(plan *apply.Plan) []history.CRDState {
 	return states
 }
 
+func crdNames(states []history.CRDState) []string {
+	names := make([]string, len(states))
+	for i, state := range states {
+		names[i] = state.Name
+	}
+	return names
+}
+
 func digestOf(document chart.Document) string {
 	sum := sha256.Sum256([]byte(document.Content))
 	return hex.EncodeToString(sum[:])

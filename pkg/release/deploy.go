@@ -107,6 +107,7 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*job, error) {
 	}
 	j.preview, j.crds, j.origins, j.record.Labels = d.preview, crds, in.origins, d.labels(s)
 	j.request.CRDs, j.request.Public = crds.toPlan, notesTemplate(d.spec.Chart)
+	j.request.OtherCRDs = crdNames(crds.inPlace)
 	if j.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
 		return nil, err
 	}

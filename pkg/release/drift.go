@@ -93,7 +93,7 @@ func (r *Release) Between(ctx context.Context, from, to int) (*Plan, error) {
 			return nil, err
 		}
 	}
-	revisions, err := r.revisions(records[:])
+	revisions, err := r.revisions(s.history, records[:])
 	if err != nil {
 		return nil, err
 	}

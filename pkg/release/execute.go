@@ -188,7 +188,13 @@ func (j *job) blocks(c *apply.Change) bool {
 
 // makeWayFor prunes dropped workloads early, because their pods may hold what the new ones lack.
 func (j *job) makeWayFor(ctx context.Context, workload kube.Ref) {
-	inTheWay := func(c *apply.Change) bool { return rollout.IsWorkload(c.Ref) && c.Action == apply.Delete && !c.Done }
+	// The deploy may still fail, and an undo can bring back pods but not claims.
+	for _, c := range j.plan.Filter((*apply.Change).TakesClaims) {
+		j.notice(fmt.Sprintf("%s may hold what %s needs, but stays until that runs, because its claims go with it; --recreate %[1]s deletes it first", c.Ref, workload))
+	}
+	inTheWay := func(c *apply.Change) bool {
+		return rollout.IsWorkload(c.Ref) && c.Action == apply.Delete && !c.Done && !c.TakesClaims()
+	}
 	for _, c := range j.plan.Filter(inTheWay) {
 		j.notice(fmt.Sprintf("deleting %s now, because its pods may hold what those of %s need", c.Ref, workload))
 	}

@@ -57,6 +57,9 @@ func (j *job) fail(ctx context.Context, cause error) *FailedError {
 	if deploys && j.touched {
 		j.suggestWayBack(failed)
 	}
+	if j.plan.Operation == Uninstall && j.hookFailed && ctx.Err() == nil {
+		failed.say("To uninstall it without its hooks:\n  %s", j.command("uninstall", "--no-hooks"))
+	}
 	j.recordFailure(ctx, failed)
 	return failed
 }

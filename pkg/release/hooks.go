@@ -102,6 +102,7 @@ func (j *job) runHooks(ctx context.Context, event string, hooks []*history.Hook)
 		if failure = j.runHook(ctx, event, run); failure != nil {
 			// The evidence goes out before a policy can delete what it came from.
 			failure = j.report(fmt.Errorf("%s hook %w", event, failure))
+			j.hookFailed = true
 			break
 		}
 	}

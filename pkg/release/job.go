@@ -38,11 +38,12 @@ type job struct {
 	// commit ends the lock after success, if that is not done by recording the revision.
 	commit func(context.Context) error
 
-	lock      *history.Lock
-	touched   bool // the release's objects may have been written to
-	ranPreJob bool // a pre- hook has run code, which may have migrated data
-	outcome   *rollout.Outcome
-	reported  bool // its failure has gone out as an event
+	lock       *history.Lock
+	touched    bool // the release's objects may have been written to
+	ranPreJob  bool // a pre- hook has run code, which may have migrated data
+	hookFailed bool
+	outcome    *rollout.Outcome
+	reported   bool // its failure has gone out as an event
 }
 
 // newJob starts a request from what the history says. The caller adds the wanted objects.

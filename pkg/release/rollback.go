@@ -35,6 +35,7 @@ func (r *Release) Rollback(ctx context.Context, revision int, opts Options) (*Re
 			return nil, err
 		}
 		j.request.Restoring, j.plan.Reasons = true, []string{fmt.Sprintf("back to revision %d", target.Version)}
+		j.request.OtherCRDs = crdNames(target.Extra.CRDs)
 		if j.request.Desired, err = r.decoder.recorded(target); err != nil {
 			return nil, fmt.Errorf("read the manifest of revision %d: %w", target.Version, err)
 		}
@@ -119,7 +120,7 @@ func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (
 		} else if err != nil {
 			return nil, &FailedError{Operation: Rollback, Cause: j.report(err)}
 		}
-		r.emit(Event{Type: EventUndo, Message: fmt.Sprintf("%s has no earlier revision, so %s goes back to its earlier pod template", r.name, c.Ref)})
+		r.emit(Event{Type: EventUndo, Message: fmt.Sprintf("there is no earlier revision, so %s goes back to its earlier pod template", c.Ref)})
 		target.Blocking = opts.Wait != WaitForHooks
 		targets = append(targets, target)
 	}

@@ -45,7 +45,7 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 	}
 	s.crdsInPlace = inBackground(func() (map[string]history.CRDState, error) { return r.findCRDsInPlace(ctx, s), nil })
 	s.applied = inBackground(func() ([]apply.Revision, error) {
-		revisions, err := r.revisions(s.Records)
+		revisions, err := r.revisions(h, s.Records)
 		if discovery, discoveryErr := discovered(); err == nil && discoveryErr == nil {
 			s.reader.Prefetch(ctx, discovery, r.namespace, revisions)
 		}
@@ -55,7 +55,7 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 	return s, err
 }
 
-func (r *Release) revisions(records []*history.Record) ([]apply.Revision, error) {
+func (r *Release) revisions(h *history.History, records []*history.Record) ([]apply.Revision, error) {
 	revisions := make([]apply.Revision, len(records))
 	for i, record := range records {
 		objects, err := r.decoder.recorded(record)
@@ -63,8 +63,12 @@ func (r *Release) revisions(records []*history.Record) ([]apply.Revision, error)
 			return nil, fmt.Errorf("read the manifest of revision %d: %w", record.Version, err)
 		}
 		revisions[i].Objects = objects
-		if !record.Succeeded() {
-			revisions[i].Adopted = record.Extra.Adopted
+		if record.Succeeded() {
+			continue
+		}
+		revisions[i].Failed, revisions[i].Adopted = true, record.Extra.Adopted
+		if stored, err := h.Find(record.Version); err == nil && record.Extra.Format == 0 {
+			revisions[i].Began = stored.Created()
 		}
 	}
 	return revisions, nil

@@ -73,12 +73,13 @@ func (j *job) planUndo(ctx context.Context) (*job, error) {
 		return nil, err
 	}
 	u.plan.Revision, u.record.Extra.UndoOf = j.plan.Revision+1, j.plan.Revision
-	u.request.Applied = append(slices.Clip(j.request.Applied), apply.Revision{Objects: j.request.Desired, Adopted: j.record.Extra.Adopted})
+	u.request.Applied = append(slices.Clip(j.request.Applied), apply.Revision{Objects: j.request.Desired, Adopted: j.record.Extra.Adopted, Failed: true})
 	u.request.Desired, u.request.Restoring = j.request.Applied[0].Objects, true
+	u.request.OtherCRDs = crdNames(j.past.Good.Extra.CRDs)
 	for _, c := range j.plan.Changes {
 		// What had to be made anew on the way there has to be on the way back.
 		if c.Action == apply.Recreate && c.Done || c.Action == apply.Create && c.Done && j.replacesDeleted(c) {
-			u.request.Recreate = append(u.request.Recreate, c.Ref.String())
+			u.request.Recreate = append(u.request.Recreate, c.Ref.Pattern())
 		}
 	}
 	if err := u.makePlan(ctx); err != nil {
@@ -115,7 +116,7 @@ func (j *job) giveBack(ctx context.Context, failed *FailedError) {
 		target := rollout.Target{Resource: c.Resource, Object: c.Result, Before: c.Live, Blocking: true}
 		effect, _ := c.Effect()
 		err := j.guard()
-		if err == nil && effect.Template {
+		if err == nil && effect.Template && c.Action != apply.Recreate {
 			target, err = rollout.Undo(ctx, j.client, target)
 		}
 		if err == nil || errors.Is(err, rollout.ErrNoEarlierRevision) {

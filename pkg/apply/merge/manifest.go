@@ -19,7 +19,10 @@ func sendable(manifest map[string]any) map[string]any {
 	for _, name := range serverSet {
 		manifest = nested.With(manifest, nil, "metadata", name)
 	}
-	manifest = nested.With(manifest, nil, "metadata", "annotations", lastapplied.Key)
+	// An exported workload carries the count of its rollouts, which its controller would only write again.
+	for _, key := range []string{lastapplied.Key, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"} {
+		manifest = nested.With(manifest, nil, "metadata", "annotations", key)
+	}
 	manifest = withEmptyEntries(manifest, "metadata", "annotations")
 	if holdsData(manifest) {
 		manifest = withEmptyEntries(withEmptyEntries(manifest, "data"), "binaryData")

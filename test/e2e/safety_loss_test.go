@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/kubectl-release/internal/testenv"
+)
+
+// safetyWriter is a Deployment whose pods mount a claim.
+func safetyWriter(name, claim string) string {
+	return testenv.Deployment(name, "web:1", 1) + "      volumes: [{name: data, persistentVolumeClaim: {claimName: " + claim + "}}]\n"
+}
+
+func safetyNamespace(name string) string {
+	return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + "}\n"
+}
+
+func TestMakingWayCostsNoClaim(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Create("apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: pods}\nspec: {hard: {pods: 1}}")
+	e.Run("install", "app", e.Manifest(safetyDatabase("db", "1Gi")+"  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}\n"))
+	uid := e.Field("statefulset/db", "{.metadata.uid}")
+	upgrade := e.Start("upgrade", "app", e.Manifest(testenv.Deployment("web", "web:never-ready", 1)))
+	upgrade.Await("--recreate StatefulSet/db deletes it first")
+	upgrade.Kill()
+	e.Expect("statefulset/db", "{.metadata.uid}", uid)
+}
+
+func TestPlanNamesClaimsThatScalingTakes(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	manifest := e.Manifest(safetyDatabase("db", "1Gi") + "  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n")
+	e.Run("install", "app", manifest)
+	e.Patch("statefulset/db", "spec: {replicas: 3}")
+	e.Try("diff", "app", manifest).Says("deletes the claims of 2 of its 3 pods")
+}
+
+func TestWhatTheReleaseStillNeedsIsNotPruned(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w, other := newSafetyWidgets(e), e.Namespace+"-other"
+	e.DeleteLater("namespace/" + other)
+	users := []string{safetyConfig("a, namespace: "+other, "1"), safetyWriter("web", "data")}
+	e.Run("install", "app", e.Manifest(append(users, safetyNamespace(other), safetyClaim("data", "1Gi"), w.definition("v1", "size"))...))
+	e.Run("upgrade", "app", e.Manifest(append(users, w.object("w", "size: s"))...), "--delete-data").
+		Says("still needed by ConfigMap/a", "still needed by Deployment/web", "still needed by Widget/w")
+	for _, ref := range []string{"namespace/" + other, "persistentvolumeclaim/data", w.crd} {
+		e.Expect(ref, "{.metadata.deletionTimestamp}", "")
+	}
+}
+
+func TestCRDThatMovesBetweenFoldersStays(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w := newSafetyWidgets(e)
+	chart := func(folder string) string {
+		return e.Chart(testenv.Files{folder + "/w.yaml": w.definition("v1", "size"), "templates/a.yaml": safetyConfig("a", "1")})
+	}
+	e.Run("install", "app", chart("crds"))
+	uid := e.Field(w.crd, "{.metadata.uid}")
+	e.Run("upgrade", "app", chart("templates"), "--take-ownership")
+	e.Run("rollback", "app", "1")
+	e.Run("upgrade", "app", chart("crds"), "--force-revision")
+	e.Run("rollback", "app", "2")
+	e.Run("upgrade", "app", chart("crds"))
+	e.Expect(w.crd, "{.metadata.uid}", uid)
+}
+
+func TestFailedRevisionOwnsNothingThatItDidNotMake(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	a, b := safetyConfig("a", "1"), safetyConfig("b", "ours")
+	e.Run("install", "app", e.Manifest(a))
+	e.Fail("upgrade", "app", e.Manifest(a, b, safetyJob("{name: pre, annotations: {helm.sh/hook: pre-upgrade}}", "job-fails", "backoffLimit: 0,")))
+	e.Create(safetyConfig("b", "theirs"))
+	safetyWritesNothing(t, e, 1, "upgrade", "app", e.Manifest(a, b)).Says("--take-ownership")
+	e.Fail("upgrade", "app", e.Manifest(a, b, testenv.Deployment("web", "web:never-ready", 1)), "--take-ownership", "--timeout=2s")
+	e.Expect("configmap/b", "{.data.key}", "theirs")
+}
+
+func TestWhatHelmAdoptedInAFailedRevisionStays(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Create(safetyConfig("found", "1"))
+	files := testenv.Files{"templates/a.yaml": safetyConfig("a", "1")}
+	e.Helm("install", "app", e.Chart(files))
+	e.Eventually("the server's clock moves on", func() bool {
+		return e.Kubectl("create", "configmap", "clock", "--dry-run=server", "-o=jsonpath={.metadata.creationTimestamp}") > e.Field("configmap/found", "{.metadata.creationTimestamp}")
+	})
+	files["templates/b.yaml"] = safetyConfig("found", "1") + "---\n" + testenv.Deployment("made", "web:never-ready", 1)
+	e.Exec(testenv.Tool(t, "helm"), "upgrade", "app", e.Chart(files), "-n", e.Namespace, "--take-ownership", "--wait", "--timeout=1s").Exits(1)
+	e.Run("rollback", "app").Says("it was there before this release")
+	safetyExpectExists(t, e, true, "configmap/found")
+	safetyExpectExists(t, e, false, "deployment/made")
+}
+
+func TestRecreateOfAClaimInUseIsRefused(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Run("install", "app", e.Manifest(safetyClaim("data", "2Gi"), safetyWriter("web", "data")))
+	args := []string{"upgrade", "app", e.Manifest(safetyClaim("data", "1Gi"), safetyWriter("web", "data")), "--recreate=pvc/data", "--delete-data"}
+	safetyWritesNothing(t, e, 1, args...).Says("cannot go while Pod/web-", "scale")
+	e.Patch("deployment/web", "spec: {replicas: 0}")
+	e.Eventually("the pod has gone", func() bool { return len(e.List("pods")) == 0 })
+	e.Run(args...)
+	e.Expect("persistentvolumeclaim/data", "{.spec.resources.requests.storage}", "1Gi")
+}
+
+func TestRecreatedCRDGetsItsObjectsBack(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w := newSafetyWidgets(e)
+	manifest := e.Manifest(w.definition("v1", "size"), w.object("w", "size: s"))
+	e.Run("install", "app", manifest)
+	e.Run("upgrade", "app", manifest, "--recreate", w.crd, "--delete-data")
+	e.Expect(w.kind+"/w", "{.spec.size}", "s")
+}
+
+func TestRecreateTakesOneObject(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	other := e.Sibling(t)
+	manifest := e.Manifest(safetyConfig("a", "1"), safetyConfig("a, namespace: "+other.Namespace, "1"))
+	e.Run("install", "app", manifest)
+	here, there := e.Field("configmap/a", "{.metadata.uid}"), other.Field("configmap/a", "{.metadata.uid}")
+	safetyWritesNothing(t, e, 1, "upgrade", "app", manifest, "--recreate=cm/a").Says(other.Namespace + "/ConfigMap/a")
+	e.Run("upgrade", "app", manifest, "--recreate", other.Namespace+"/cm/a")
+	e.Expect("configmap/a", "{.metadata.uid}", here)
+	if other.Field("configmap/a", "{.metadata.uid}") == there {
+		t.Error("the named object was not recreated")
+	}
+}
+
+func TestAdoptedAndRecreatedWorkloadIsGivenBack(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Create(testenv.Deployment("web", "web:1", 1))
+	relabelled := strings.ReplaceAll(testenv.Deployment("web", "web:never-ready", 1), "app: web", "app: other")
+	e.Fail("install", "app", e.Manifest(relabelled), "--take-ownership", "--recreate=deploy/web", "--timeout=3s").Says("is as it was before")
+	e.Expect("deployment/web", "{.spec.selector.matchLabels.app} {.spec..image}", "web web:1")
+}
+
+func TestOperatorOutlivesOthersResourcesThatGoWithItsCRD(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w := newSafetyWidgets(e)
+	e.Run("install", "app", e.Manifest(w.definition("v1", "size"), w.object("own", ""), testenv.Deployment("operator", "operator:1", 1)))
+	e.Create(w.object("theirs, finalizers: [example.com/cleanup]", ""))
+	uninstall := e.Start("uninstall", "app", "--delete-data")
+	uninstall.Await(w.group + " to go")
+	safetyExpectExists(t, e, true, "deployment/operator")
+	e.Patch(w.kind+"/theirs", "metadata: {finalizers: null}")
+	uninstall.Wait().Exits(0)
+}
