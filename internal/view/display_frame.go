@@ -17,6 +17,7 @@ type displayStep struct {
 	done, total int      // total is 0 for work that has no parts
 	since       time.Time
 	logged      time.Time // when a log last had a line about it
+	kept        int       // of the deletions that are done
 }
 
 // isHook goes by kind and name, since a hook is announced before its group and namespace are known.

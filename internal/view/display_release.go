@@ -68,16 +68,23 @@ const logPause = 2 * time.Second
 // write counts one object that has been applied or deleted.
 func (d *Display) write(step apply.Step) {
 	doing, done := "Applying", "Applied"
-	if step.Action == apply.Delete {
+	if step.Action == apply.Delete || step.Action == apply.Keep {
 		doing, done = "Deleting", "Deleted"
 	}
 	if d.step == nil || d.step.title != doing {
 		d.step = &displayStep{title: doing, since: time.Now(), logged: time.Now()}
 	}
 	d.step.done, d.step.total = step.Done, step.Total
+	if step.Action == apply.Keep {
+		d.step.kept++
+		d.print("= Kept " + Line(step.Ref.String()+": "+step.Reason))
+	}
 	switch {
+	case d.step.kept == step.Total:
+		d.step = nil
+		d.print()
 	case step.Done >= step.Total:
-		what := plural(step.Total, "object")
+		what := plural(step.Total-d.step.kept, "object")
 		if step.Total == 1 {
 			what = Line(step.Ref.String())
 		}

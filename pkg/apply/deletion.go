@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -46,10 +45,26 @@ func (o *Observation) deletions() []*Change {
 			changes = append(changes, o.claimsOf(c)...)
 		}
 	}
+	spareHolders(changes)
 	slices.SortStableFunc(changes, func(a, b *Change) int {
 		return cmp.Or(cmp.Compare(chart.UninstallRank(a.Ref.Kind), chart.UninstallRank(b.Ref.Kind)), cmp.Compare(a.Ref.Kind, b.Ref.Kind))
 	})
 	return changes
+}
+
+// spareHolders keeps each Namespace and CRD that would take a kept object with it.
+func spareHolders(changes []*Change) {
+	for _, holder := range changes {
+		if holder.Action != Delete || !isNamespace(holder.Ref) && !isCRD(holder.Ref) {
+			continue
+		}
+		held := slices.IndexFunc(changes, func(c *Change) bool {
+			return c.Action == Keep && holds(holder.Ref, located{ref: c.Ref, resource: c.Resource})
+		})
+		if held >= 0 {
+			holder.keep(fmt.Sprintf("it holds %s, which is kept", changes[held].Ref))
+		}
+	}
 }
 
 func (o *Observation) reasonToKeep(p *past, live *kube.Object) string {
@@ -62,6 +77,8 @@ func (o *Observation) reasonToKeep(p *past, live *kube.Object) string {
 		return resourcePolicy + ": keep" // on uninstall, Helm takes any value to mean that
 	case p.wasFound(live):
 		return "it was there before this release"
+	case len(o.desired) > 0 && slices.ContainsFunc(o.hooks, func(hook located) bool { return hook.ref == p.ref }):
+		return "it is a hook now"
 	case !HoldsData(p.ref):
 		return ""
 	}
@@ -98,42 +115,6 @@ func (o *Observation) holdsRecords(ref kube.Ref) bool {
 	return isNamespace(ref) && ref.Name == o.request.Owner.Namespace
 }
 
-// mounts reports whether a Pod, or the pods of a workload, Job or CronJob, use the named claim.
-func mounts(obj *kube.Object, claim string) bool {
-	volumes := slices.Concat(
-		nested.Items(obj.Object, "spec", "volumes"),
-		nested.Items(obj.Object, "spec", "template", "spec", "volumes"),
-		nested.Items(obj.Object, "spec", "jobTemplate", "spec", "template", "spec", "volumes"))
-	return slices.ContainsFunc(volumes, func(volume map[string]any) bool {
-		return nested.Get[string](volume, "persistentVolumeClaim", "claimName") == claim
-	})
-}
-
-// TakesClaims reports whether the change deletes a StatefulSet whose own policy deletes its claims with it.
-func (c *Change) TakesClaims() bool {
-	return c.Action == Delete && isStatefulSet(c.Ref) && claimPolicy(c.Live, "whenDeleted") == "Delete"
-}
-
-func claimPolicy(set *kube.Object, when string) string {
-	return nested.Get[string](set.Object, "spec", "persistentVolumeClaimRetentionPolicy", when)
-}
-
-// noteScaledAwayClaims says which claims a StatefulSet's own policy deletes when it shrinks.
-func (c *Change) noteScaledAwayClaims() {
-	if !isStatefulSet(c.Ref) || claimPolicy(c.Predicted, "whenScaled") != "Delete" {
-		return
-	}
-	replicas := func(set *kube.Object) int64 {
-		if count, ok := nested.Get[any](set.Object, "spec", "replicas").(int64); ok {
-			return count
-		}
-		return 1
-	}
-	if gone := replicas(c.Live) - replicas(c.Predicted); gone > 0 && len(nested.Items(c.Live.Object, "spec", "volumeClaimTemplates")) > 0 {
-		c.Notes = append(c.Notes, fmt.Sprintf("its own policy (whenScaled: Delete) deletes the claims of %d of its %d pods", gone, replicas(c.Live)))
-	}
-}
-
 // notOursToDelete gives the reasons to keep an object that the object itself shows. They are checked again
 // if it changes between the plan and the deletion.
 func notOursToDelete(live *kube.Object, us Owner) string {
@@ -150,29 +131,6 @@ func notOursToDelete(live *kube.Object, us Owner) string {
 
 func hasKeepPolicy(obj *kube.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(annotation(obj, resourcePolicy)), "keep")
-}
-
-// claimsOf plans for the claims that a deleted StatefulSet made from its templates.
-func (o *Observation) claimsOf(set *Change) []*Change {
-	var changes []*Change
-	var taken []string
-	for _, claim := range o.claims[set.Ref] {
-		c := &Change{Ref: kube.RefOf(claim), Resource: kube.Claims, Live: claim, Action: Delete, Reason: "a claim of " + set.Ref.String()}
-		switch {
-		case set.TakesClaims():
-			taken = append(taken, claim.GetName())
-			continue
-		case hasKeepPolicy(claim):
-			c.keep(resourcePolicy + ": keep")
-		case !o.request.DeleteData:
-			c.keep(keepsData)
-		}
-		changes = append(changes, c)
-	}
-	if len(taken) > 0 {
-		set.Notes = append(set.Notes, "its own policy (whenDeleted: Delete) also deletes the claims "+strings.Join(taken, ", "))
-	}
-	return changes
 }
 
 // readDependents finds what would go with the dropped objects: a CRD's objects and a StatefulSet's claims.
@@ -207,15 +165,19 @@ func (o *Observation) readDependents(ctx context.Context, group *errgroup.Group,
 
 // whyInUse says why a CRD must stay, or "" if it has no objects but those that go with this plan.
 func (o *Observation) whyInUse(ctx context.Context, client *kube.Client, crd *kube.Object) string {
+	going := map[kube.Ref]bool{}
+	for _, p := range o.dropped {
+		if live := o.live[p.ref]; live != nil && holds(kube.RefOf(crd), p.located) && o.reasonToKeep(p, live) == "" {
+			going[p.ref] = true
+		}
+	}
+	return whyCRDStays(ctx, client, crd, going)
+}
+
+func whyCRDStays(ctx context.Context, client *kube.Client, crd *kube.Object, going map[kube.Ref]bool) string {
 	resources := ResourcesOf(crd)
 	if len(resources) == 0 {
 		return "it serves no version, so its objects cannot be counted; --delete-data deletes it"
-	}
-	going := map[kube.Ref]bool{}
-	for _, p := range o.dropped {
-		if live := o.live[p.ref]; live != nil && p.ref.Is(resources[0].Group, resources[0].Kind) && o.reasonToKeep(p, live) == "" {
-			going[p.ref] = true
-		}
 	}
 	list, err := client.List(ctx, resources[0], "", kube.ListOptions{Limit: len(going) + 1})
 	if err != nil {
@@ -227,18 +189,4 @@ func (o *Observation) whyInUse(ctx context.Context, client *kube.Client, crd *ku
 		}
 	}
 	return ""
-}
-
-// madeBy reports whether a claim has the name and the labels that a StatefulSet gives its own.
-func madeBy(set, claim *kube.Object) bool {
-	for key, value := range nested.Get[map[string]any](set.Object, "spec", "selector", "matchLabels") {
-		if nested.Get[any](claim.Object, "metadata", "labels", key) != value {
-			return false
-		}
-	}
-	return slices.ContainsFunc(nested.Items(set.Object, "spec", "volumeClaimTemplates"), func(template map[string]any) bool {
-		ordinal, ok := strings.CutPrefix(claim.GetName(), nested.Get[string](template, "metadata", "name")+"-"+set.GetName()+"-")
-		_, err := strconv.ParseUint(ordinal, 10, 32)
-		return ok && err == nil
-	})
 }

@@ -174,6 +174,13 @@ func (p *Plan) writes(ref kube.Ref) bool {
 		})
 }
 
+// grantsRights reports whether the plan or a hook writes a role or a binding, which may be the user's own.
+func (p *Plan) grantsRights() bool {
+	return slices.ContainsFunc(slices.Concat(p.Changes, p.hooks), func(c *Change) bool {
+		return c.Ref.Group == "rbac.authorization.k8s.io" && c.Writes()
+	})
+}
+
 func isBinding(ref kube.Ref) bool {
 	return ref.Group == "rbac.authorization.k8s.io" && strings.HasSuffix(ref.Kind, "Binding")
 }

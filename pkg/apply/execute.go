@@ -35,6 +35,8 @@ type Step struct {
 	Action Action   `json:"action"`
 	Done   int      `json:"done"`
 	Total  int      `json:"total"`
+	// Reason says why an object that was to be deleted is kept after all. The action is Keep then.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Executor carries out plans. It keeps the order between kinds, and works concurrently within one.
@@ -254,7 +256,11 @@ func (r *run) step(c *Change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.done++; r.OnStep != nil {
-		r.OnStep(Step{Ref: c.Ref, Action: c.Action, Done: r.done, Total: r.total})
+		step := Step{Ref: c.Ref, Action: c.Action, Done: r.done, Total: r.total}
+		if c.Action == Keep {
+			step.Reason = c.Reason
+		}
+		r.OnStep(step)
 	}
 }
 

@@ -14,3 +14,7 @@ func isStatefulSet(ref kube.Ref) bool { return ref.Is("apps", "StatefulSet") }
 func isClaim(ref kube.Ref) bool       { return ref.Is("", kube.Claims.Kind) }
 func isVolume(ref kube.Ref) bool      { return ref.Is("", "PersistentVolume") }
 func isNamespace(ref kube.Ref) bool   { return ref.Is("", kube.Namespaces.Kind) }
+
+func isHeadless(service *kube.Object) bool {
+	return nested.Get[string](service.Object, "spec", "clusterIP") == "None"
+}

@@ -49,7 +49,7 @@ func Preflight(ctx context.Context, client *kube.Client, plan *Plan, preview boo
 		}
 		reason := plan.excuse(c, err)
 		switch {
-		case c.hook && !isMalformed(err): // the steps before it decide the rest
+		case c.hook && !isMalformed(err) && (!lacksRight(err) || preview || plan.grantsRights()): // the steps before it decide the rest
 		case c.FromCRDs && lacksRight(err):
 			c.keep("you may not " + string(c.Action) + " it")
 		case preview && lacksRight(err):
@@ -131,6 +131,9 @@ func (p *Plan) dryCreate(ctx context.Context, client *kube.Client, c *Change, op
 	}
 	err := client.Check(ctx, c.Resource, body, opts)
 	switch {
+	case apierrors.IsAlreadyExists(err) && c.hook && body == c.body:
+		c.Problem = p.hookObstacle(ctx, client, c)
+		return nil
 	case apierrors.IsAlreadyExists(err): // the last of the server's checks, so the others have passed
 		return nil
 	case err != nil && (c.Action == Recreate || c.leaving != nil) && mentions(err, "already allocated", "exceeded quota"): // by its old self
@@ -144,6 +147,9 @@ func (p *Plan) dryCreate(ctx context.Context, client *kube.Client, c *Change, op
 // predict takes in what the server would store. Admission webhooks and defaults can undo part of a patch,
 // and what they undo is no change.
 func (c *Change) predict(result *kube.Object) {
+	if c.Ref.Is("", "Service") && isHeadless(result) && !isHeadless(c.Predicted) {
+		c.Notes = append(c.Notes, fmt.Sprintf("stays headless, because the server keeps clusterIP: None; --recreate %s gives it an address", c.Ref))
+	}
 	c.Predicted = result
 	if SameContent(c.Live, result) {
 		c.Action = Unchanged

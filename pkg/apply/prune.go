@@ -76,6 +76,13 @@ func (r *run) deleteAll(ctx context.Context, changes []*Change, wait bool) error
 
 // delete removes the very object that was planned for. If that has changed, it may have a new owner or a new policy.
 func (r *run) delete(ctx context.Context, c *Change, cascade metav1.DeletionPropagation) error {
+	if isCRD(c.Ref) && !r.plan.request.DeleteData {
+		// Someone may have made an object since the plan, which does not change the CRD's version.
+		if reason := whyCRDStays(ctx, r.Client, c.Live, nil); reason != "" {
+			c.keep(reason)
+			return nil
+		}
+	}
 	for live, conflicts := c.Live, 0; ; conflicts++ {
 		if err := r.guard(); err != nil {
 			return err

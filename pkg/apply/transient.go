@@ -126,3 +126,16 @@ func (o *Observation) hookChecks() []*Change {
 	}
 	return checks
 }
+
+// hookObstacle says why a hook may not replace the object that has its name, or "". Hooks carry no ownership marks,
+// so one with none may be what the last run left.
+func (p *Plan) hookObstacle(ctx context.Context, client *kube.Client, c *Change) string {
+	if p.request.TakeOwnership || isCRD(c.Ref) {
+		return ""
+	}
+	live, err := client.GetMetadata(ctx, c.Resource, c.Ref.Namespace, c.Ref.Name)
+	if err != nil || OwnerOf(live).Name == "" || OwnerOf(live) == p.request.Owner {
+		return ""
+	}
+	return fmt.Sprintf("this hook would replace an object of %s; rename it, or allow that with --take-ownership", OwnerOf(live))
+}

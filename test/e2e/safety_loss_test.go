@@ -154,3 +154,38 @@ func TestOperatorOutlivesOthersResourcesThatGoWithItsCRD(t *testing.T) {
 	e.Patch(w.kind+"/theirs", "metadata: {finalizers: null}")
 	uninstall.Wait().Exits(0)
 }
+
+func TestHolderOfAKeptObjectStays(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	other := e.Namespace + "-other"
+	e.DeleteLater("namespace/" + other)
+	e.Run("install", "app", e.Manifest(safetyNamespace(other), safetyClaim("data, namespace: "+other+", annotations: {helm.sh/resource-policy: keep}", "1Gi")))
+	e.Run("uninstall", "app", "--delete-data").Says("it holds PersistentVolumeClaim/data")
+	e.Expect("namespace/"+other, "{.metadata.deletionTimestamp}", "")
+}
+
+func TestCRDThatGainsAnObjectAfterThePlanStays(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w := newSafetyWidgets(e)
+	e.Run("install", "app", e.Manifest(w.definition("v1", "size"), w.object("own", ""), safetyConfig("a", "1")))
+	proxy := e.Proxy(func(r testenv.Request) testenv.Fault {
+		if r.IsWrite() && strings.HasSuffix(r.Path, "/configmaps/a") {
+			e.Create(w.object("late", ""))
+		}
+		return testenv.Fault{}
+	})
+	proxy.Run("upgrade", "app", e.Manifest(safetyConfig("a", "2"))).Says("Kept CustomResourceDefinition/", "Widget/late")
+	safetyExpectExists(t, e, true, w.kind+"/late")
+}
+
+func TestHooksAndOwnedObjects(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Run("install", "app", e.Manifest(safetyConfig("a", "1"), safetyConfig("b", "1")))
+	hook := safetyConfig("b, annotations: {helm.sh/hook: 'pre-install,post-upgrade', helm.sh/hook-delete-policy: hook-failed}", "2")
+	safetyWritesNothing(t, e, 1, "install", "other", e.Manifest(safetyConfig("c", "1"), hook)).Says(`release "app"`, "--take-ownership")
+	e.Run("upgrade", "app", e.Manifest(safetyConfig("a", "1"), hook)).Says("it is a hook now")
+	e.Expect("configmap/b", "{.data.key}", "2")
+}

@@ -79,3 +79,20 @@ func TestExportedWorkloadSettles(t *testing.T) {
 	safetyWritesNothing(t, e, 0, "upgrade", "app", exported)
 	e.Run("drift", "app")
 }
+
+func TestHookThatTheUserMayNotMakeIsRefusedInAdvance(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	manifest := e.Manifest(safetyConfig("a", "1"), safetyJob("{name: hook, annotations: {helm.sh/hook: post-install}}", "job:1", ""))
+	e.AsRole(testenv.Allow("*", "secrets"), testenv.Allow("*", "configmaps")).Fail("install", "app", manifest).Says("nothing was changed", "Job/hook")
+}
+
+func TestPlanSaysThatAServiceStaysHeadless(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	service := func(spec string) string {
+		return e.Manifest("apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {" + spec + "ports: [{port: 80}]}")
+	}
+	e.Run("install", "app", service("clusterIP: None, "))
+	e.Run("upgrade", "app", service("")).Says("stays headless", "--recreate Service/s")
+}
