@@ -58,6 +58,8 @@ func (o *Observation) claimsOf(set *Change) []*Change {
 			continue
 		case hasKeepPolicy(claim):
 			c.keep(resourcePolicy + ": keep")
+		case o.neededBy(c.Ref) != "":
+			c.keep("still needed by " + o.neededBy(c.Ref))
 		case !o.request.DeleteData:
 			c.keep(keepsData)
 		}

@@ -137,6 +137,10 @@ func (c *Change) remerge(recreate bool) error {
 		if err != nil {
 			return err
 		}
+		// A count that an autoscaler or a person has set outlives the object, as it would an update.
+		if replicas := nested.Get[any](c.Merge.Merged, "spec", "replicas"); replicas != nil && rollout.IsWorkload(c.Ref) {
+			whole.Merged = nested.With(whole.Merged, replicas, "spec", "replicas")
+		}
 		c.Action, c.body = Recreate, &kube.Object{Object: whole.Merged}
 		c.Predicted = c.body
 	case c.replace:

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -98,6 +99,30 @@ func established(crd *kube.Object) bool {
 	return crd != nil && slices.ContainsFunc(nested.Items(crd.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return condition["type"] == "Established" && condition["status"] == "True"
 	})
+}
+
+// nameClash returns why the server will never serve a CRD under its names, or "".
+func nameClash(crd *kube.Object) string {
+	for _, condition := range nested.Items(crd.Object, "status", "conditions") {
+		if condition["type"] == "NamesAccepted" && condition["status"] == "False" {
+			return nested.Get[string](condition, "message")
+		}
+	}
+	return ""
+}
+
+func (r *run) awaitEstablished(ctx context.Context, c *Change) error {
+	var clash string
+	err := r.await(ctx, c, "become established", func(crd *kube.Object) bool {
+		if crd != nil && !established(crd) {
+			clash = nameClash(crd)
+		}
+		return clash != "" || established(crd)
+	})
+	if clash != "" {
+		return fmt.Errorf("its names clash with another CRD's: %s", clash)
+	}
+	return err
 }
 
 // guardCRD holds back an update that would take something from a CRD that others may rely on.

@@ -175,7 +175,7 @@ func (r *run) write(ctx context.Context, c *Change) error {
 	c.Result, c.Action, c.Live = c.Current(), action, before
 	c.Done = true
 	if isCRD(c.Ref) && !established(c.Result) && (c.FromCRDs || r.plan.uses(c.Ref.Name)) {
-		if err := r.await(ctx, c, "be established", established); err != nil {
+		if err := r.awaitEstablished(ctx, c); err != nil {
 			return err
 		}
 	}

@@ -52,6 +52,8 @@ func Preflight(ctx context.Context, client *kube.Client, plan *Plan, preview boo
 		case c.hook && !isMalformed(err) && (!lacksRight(err) || preview || plan.grantsRights()): // the steps before it decide the rest
 		case c.FromCRDs && lacksRight(err):
 			c.keep("you may not " + string(c.Action) + " it")
+		case c.FromCRDs && c.Action == Update && isImmutable(err):
+			c.keep(plan.Redact(Describe(c.Ref, err)))
 		case preview && lacksRight(err):
 			reason = "you may not write them"
 			fallthrough
@@ -162,8 +164,8 @@ func (c *Change) predict(result *kube.Object) {
 		return
 	}
 	c.Fields = slices.DeleteFunc(slices.Clone(c.Fields), func(f merge.Field) bool {
-		return f.Action == merge.Revert && !f.Secret && !slices.ContainsFunc(changed, func(real merge.Field) bool {
-			return strings.HasPrefix(f.Path, real.Path) || strings.HasPrefix(real.Path, f.Path)
+		return f.Action == merge.Revert && !f.Secret && !slices.ContainsFunc(changed, func(actual merge.Field) bool {
+			return strings.HasPrefix(f.Path, actual.Path) || strings.HasPrefix(actual.Path, f.Path)
 		})
 	})
 }

@@ -81,6 +81,14 @@ func (p *Plan) fail(c *Change, err error) {
 	if c.Action == Update && isImmutable(err) {
 		c.Problem += "\n" + immutableWayOut(c, err)
 	}
+	if isUnserved(err) || isMalformed(err) {
+		heldBack := func(crd *Change) bool {
+			return crd.Action == Keep && crd.Desired != nil && isCRD(crd.Ref) && crd.Ref.Name == crdName(c.Resource)
+		}
+		for _, crd := range p.Filter(heldBack) {
+			c.Problem += "\nIts CRD is left as it is: " + crd.Reason
+		}
+	}
 	if c.Action == Create && isCollision(err) {
 		for _, old := range p.predecessors(c) {
 			c.Problem += fmt.Sprintf("\nIt may collide with %s, which is deleted only after success; --recreate %s deletes that first.", old.Ref, old.Ref)

@@ -135,7 +135,7 @@ func (r *run) awaitGone(ctx context.Context, c *Change) error {
 		return obj == nil || obj.GetUID() != c.leaving.GetUID()
 	})
 	if err != nil && len(finalizers) > 0 {
-		return fmt.Errorf("%w; it waits for the finalizer %s, so check the controller behind that", err, strings.Join(finalizers, ", "))
+		return fmt.Errorf("%w; it waits for the finalizer %s, so check the controller behind that, or remove the finalizer if that is gone for good", err, strings.Join(finalizers, ", "))
 	}
 	return err
 }

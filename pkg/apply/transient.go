@@ -89,7 +89,7 @@ func (e *Executor) put(ctx context.Context, plan *Plan, t *Transient, justDelete
 		}
 		t.Object = stored
 		if c := t.change(); isCRD(c.Ref) {
-			return (&run{Executor: e}).await(ctx, c, "be established", established)
+			return (&run{Executor: e}).awaitEstablished(ctx, c)
 		}
 		return nil
 	}

@@ -189,3 +189,26 @@ func TestHooksAndOwnedObjects(t *testing.T) {
 	e.Run("upgrade", "app", e.Manifest(safetyConfig("a", "1"), hook)).Says("it is a hook now")
 	e.Expect("configmap/b", "{.data.key}", "2")
 }
+
+func TestClaimThatPassesToAnotherWorkloadStays(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	e.Run("install", "app", e.Manifest(safetyDatabase("db", "1Gi")))
+	e.Run("upgrade", "app", e.Manifest(safetyWriter("web", "data-db-0")), "--delete-data").Says("still needed by Deployment/web")
+	e.Expect("persistentvolumeclaim/data-db-0", "{.metadata.deletionTimestamp}", "")
+}
+
+func TestRecreateKeepsOthersReplicaCount(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	database := func(size string) string {
+		return e.Manifest(strings.Replace(safetyDatabase("db", size), "  replicas: 1\n", "", 1))
+	}
+	e.Run("install", "app", database("1Gi"))
+	e.Patch("statefulset/db", "spec: {replicas: 3}")
+	e.Await("statefulset/db", "{.status.readyReplicas}", "3")
+	uid := e.Field("pod/db-2", "{.metadata.uid}")
+	e.Run("upgrade", "app", database("2Gi"), "--recreate=sts/db")
+	e.Expect("statefulset/db", "{.spec.replicas}", "3")
+	e.Expect("pod/db-2", "{.metadata.uid}", uid)
+}

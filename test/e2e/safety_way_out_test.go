@@ -96,3 +96,20 @@ func TestPlanSaysThatAServiceStaysHeadless(t *testing.T) {
 	e.Run("install", "app", service("clusterIP: None, "))
 	e.Run("upgrade", "app", service("")).Says("stays headless", "--recreate Service/s")
 }
+
+func TestCRDThatCannotBeAppliedSaysWhy(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	w := newSafetyWidgets(e)
+	chart := func(crd, spec string) string {
+		return e.Chart(testenv.Files{"crds/w.yaml": crd, "templates/w.yaml": w.object("w", spec)})
+	}
+	crd := w.definition("v1", "size")
+	e.Run("install", "app", chart(crd, "size: s"))
+	e.Run("upgrade", "app", chart(strings.Replace(crd, "Namespaced", "Cluster", 1), "size: m")).Says("spec.scope")
+	e.Expect(w.kind+"/w", "{.spec.size}", "m")
+	e.Fail("upgrade", "app", chart(w.definition("v1", "color"), "color: red")).Says("Its CRD is left as it is", "--force-crds")
+
+	e.DeleteLater(strings.Replace(w.crd, "widgets", "gadgets", 1))
+	e.Fail("upgrade", "app", chart(strings.ReplaceAll(crd, "widgets", "gadgets"), "size: m")).Says("names clash", "already in use")
+}
