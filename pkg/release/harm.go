@@ -12,6 +12,11 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
+const (
+	harmOnClaim   = "the new version of %s has run on a persistent claim, and the old one may not be able to read its data"
+	harmAfterHook = "a hook may have migrated the data of %s, and no pod of its old version is left"
+)
+
 // whyNotUndo says why going back would not help, or could do harm that only the user may risk. Otherwise it is "".
 func (j *job) whyNotUndo(ctx context.Context, cause error) string {
 	var culprit kube.Ref
@@ -35,6 +40,9 @@ func (j *job) whyNotUndo(ctx context.Context, cause error) string {
 	}
 	const anyway = "; --rollback-on-failure undoes it anyway"
 	ranOnClaim, oldPodsGone := j.outcome.RanOnClaim(), j.outcome.OldPodsGone()
+	if reason := j.harmOfRenamingBack(ranOnClaim); reason != "" {
+		return reason + anyway
+	}
 	for _, c := range j.plan.Changes {
 		if c.Live == nil || c.Desired == nil || j.past.Good == nil && !c.Adopted {
 			continue // it has no earlier state to go back to
@@ -44,14 +52,53 @@ func (j *job) whyNotUndo(ctx context.Context, cause error) string {
 		wasDown := c.Ref == culprit && rollout.Report(c.Live).State != rollout.Ready
 		switch {
 		case j.downgradesOnClaim(c, slices.Contains(ranOnClaim, c.Ref), standing):
-			return fmt.Sprintf("the new version of %s has run on a persistent claim, and the old one may not be able to read its data%s", c.Ref, anyway)
+			return fmt.Sprintf(harmOnClaim, c.Ref) + anyway
 		case j.ranPreJob && (slices.Contains(oldPodsGone, c.Ref) || standing && wasDown && rollout.Report(c.Live).Pods.Available() == 0):
-			return fmt.Sprintf("a hook may have migrated the data of %s, and no pod of its old version is left%s", c.Ref, anyway)
+			return fmt.Sprintf(harmAfterHook, c.Ref) + anyway
 		case wasDown && !c.Writes() && !standing:
 			return fmt.Sprintf("this deploy did not touch %s, which was not ready before it either", c.Ref)
 		}
 	}
 	return ""
+}
+
+// harmOfRenamingBack looks for the same harm where the new version of a workload has another name or kind.
+func (j *job) harmOfRenamingBack(ranOnClaim []kube.Ref) string {
+	dropped := j.plan.Filter(func(c *apply.Change) bool {
+		return rollout.IsWorkload(c.Ref) && c.Desired == nil && j.lastGood(c.Ref) != nil
+	})
+	added := j.plan.Filter(func(c *apply.Change) bool {
+		return rollout.IsWorkload(c.Ref) && c.Desired != nil && c.Current() != nil && j.lastGood(c.Ref) == nil
+	})
+	for _, old := range dropped {
+		for _, c := range added {
+			switch {
+			case slices.Contains(ranOnClaim, c.Ref) && shareClaim(old.Live, c.Desired) && otherImages(old.Live, c.Desired):
+				return fmt.Sprintf(harmOnClaim, old.Ref)
+			case j.ranPreJob && old.Action == apply.Delete && old.Done && rollout.Report(old.Live).Pods.Available() > 0:
+				return fmt.Sprintf(harmAfterHook, old.Ref)
+			}
+		}
+	}
+	return ""
+}
+
+func shareClaim(a, b *kube.Object) bool {
+	return a.GetNamespace() == b.GetNamespace() && slices.ContainsFunc(claimNames(a), func(name string) bool { return slices.Contains(claimNames(b), name) })
+}
+
+// claimNames returns the claims of a workload's first pod.
+func claimNames(workload *kube.Object) []string {
+	var names []string
+	for _, template := range nested.Items(workload.Object, "spec", "volumeClaimTemplates") {
+		names = append(names, nested.Get[string](template, "metadata", "name")+"-"+workload.GetName()+"-0")
+	}
+	for _, volume := range podList(workload, "volumes") {
+		if name := nested.Get[string](volume, "persistentVolumeClaim", "claimName"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // downgradesOnClaim reports whether an undo would start older images on data that newer ones may have written.
@@ -60,7 +107,7 @@ func (j *job) downgradesOnClaim(c *apply.Change, ranOnClaim, standing bool) bool
 	if !standing || good == nil {
 		return ranOnClaim && otherImages(c.Live, c.Desired)
 	}
-	return ranOnClaim && otherImages(good, c.Desired) || usesClaims(c.Live) && otherImages(c.Live, good)
+	return ranOnClaim && otherImages(good, c.Desired) || len(claimNames(c.Live)) > 0 && otherImages(c.Live, good)
 }
 
 // otherImages reports whether one of b's containers is missing from a, or has another image there. So a may be
@@ -74,11 +121,6 @@ func otherImages(a, b *kube.Object) bool {
 			return other["name"] == container["name"] && other["image"] == container["image"]
 		})
 	})
-}
-
-func usesClaims(workload *kube.Object) bool {
-	return len(nested.Items(workload.Object, "spec", "volumeClaimTemplates")) > 0 ||
-		slices.ContainsFunc(podList(workload, "volumes"), func(volume map[string]any) bool { return volume["persistentVolumeClaim"] != nil })
 }
 
 func podList(workload *kube.Object, name string) []map[string]any {

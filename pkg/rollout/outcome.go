@@ -45,7 +45,7 @@ type Result struct {
 	Event
 	// Object is the target as it was last seen; nil if it does not exist.
 	Object *kube.Object `json:"-"`
-	// RanOnClaim is true if the pod template has changed, and a container of the new revision has started in a pod
+	// RanOnClaim is true if the pod template is new, and a container of the new revision has started in a pod
 	// that can write to a persistent claim.
 	RanOnClaim bool `json:"ranOnClaim,omitempty"`
 	// OldPodsGone is true if the pod template has changed, there were pods before, and none of them is left.

@@ -230,11 +230,11 @@ func (t *tracker) result(elapsed time.Duration) Result {
 	if !t.gone {
 		r.Object = t.current
 	}
-	if t.newTemplate {
+	if created := t.workload != nil && t.Before == nil && !t.untouched; created || t.newTemplate {
 		// Where pods cannot be read, a new one that exists may have run.
 		ran := t.ranNew || t.family.podSight != seen && t.progress.Pods.Starting > 0
 		r.RanOnClaim = ran && writesToClaim(t.Object)
-		r.OldPodsGone = parseWorkload(t.Before).total() > 0 && t.progress.Pods.Old+t.progress.Pods.OldUnready == 0
+		r.OldPodsGone = !created && parseWorkload(t.Before).total() > 0 && t.progress.Pods.Old+t.progress.Pods.OldUnready == 0
 	}
 	return r
 }

@@ -212,3 +212,25 @@ func TestRecreateKeepsOthersReplicaCount(t *testing.T) {
 	e.Expect("statefulset/db", "{.spec.replicas}", "3")
 	e.Expect("pod/db-2", "{.metadata.uid}", uid)
 }
+
+func TestUndoOfARenamedWorkloadDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	database := func(name, image string) string {
+		return testenv.Deployment(name, image, 1) + "        volumeMounts: [{name: data, mountPath: /data}]\n" +
+			"      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n---\n" + safetyClaim("data", "1Gi")
+	}
+	migration := "---\n" + safetyJob("{name: migrate, annotations: {helm.sh/hook: pre-upgrade}}", "job:1", "")
+	for name, c := range map[string]struct{ next, says string }{
+		"renamed":    {database("new", "db:2-crashes"), "has run on a persistent claim"},
+		"relabelled": {strings.ReplaceAll(database("db", "db:2-crashes"), "app: db", "app: new"), "has run on a persistent claim"},
+		"migrated":   {database("new", "db:2-never-pulls") + migration, "may have migrated"},
+		"never ran":  {database("new", "db:2-never-pulls"), "rolled back to revision 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := testenv.New(t)
+			e.Run("install", "app", e.Manifest(database("db", "db:1")))
+			e.Fail("upgrade", "app", e.Manifest(c.next), "--recreate=deploy/db", "--timeout=6s").Says(c.says)
+		})
+	}
+}
