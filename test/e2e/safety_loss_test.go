@@ -8,8 +8,8 @@ import (
 )
 
 // safetyWriter is a Deployment whose pods mount a claim.
-func safetyWriter(name, claim string) string {
-	return testenv.Deployment(name, "web:1", 1) + "      volumes: [{name: data, persistentVolumeClaim: {claimName: " + claim + "}}]\n"
+func safetyWriter(claim string) string {
+	return testenv.Deployment("web", "web:1", 1) + "      volumes: [{name: data, persistentVolumeClaim: {claimName: " + claim + "}}]\n"
 }
 
 func safetyNamespace(name string) string {
@@ -42,7 +42,7 @@ func TestWhatTheReleaseStillNeedsIsNotPruned(t *testing.T) {
 	e := testenv.New(t)
 	w, other := newSafetyWidgets(e), e.Namespace+"-other"
 	e.DeleteLater("namespace/" + other)
-	users := []string{safetyConfig("a, namespace: "+other, "1"), safetyWriter("web", "data")}
+	users := []string{safetyConfig("a, namespace: "+other, "1"), safetyWriter("data")}
 	e.Run("install", "app", e.Manifest(append(users, safetyNamespace(other), safetyClaim("data", "1Gi"), w.definition("v1", "size"))...))
 	e.Run("upgrade", "app", e.Manifest(append(users, w.object("w", "size: s"))...), "--delete-data").
 		Says("still needed by ConfigMap/a", "still needed by Deployment/web", "still needed by Widget/w")
@@ -99,8 +99,8 @@ func TestWhatHelmAdoptedInAFailedRevisionStays(t *testing.T) {
 func TestRecreateOfAClaimInUseIsRefused(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
-	e.Run("install", "app", e.Manifest(safetyClaim("data", "2Gi"), safetyWriter("web", "data")))
-	args := []string{"upgrade", "app", e.Manifest(safetyClaim("data", "1Gi"), safetyWriter("web", "data")), "--recreate=pvc/data", "--delete-data"}
+	e.Run("install", "app", e.Manifest(safetyClaim("data", "2Gi"), safetyWriter("data")))
+	args := []string{"upgrade", "app", e.Manifest(safetyClaim("data", "1Gi"), safetyWriter("data")), "--recreate=pvc/data", "--delete-data"}
 	safetyWritesNothing(t, e, 1, args...).Says("cannot go while Pod/web-", "scale")
 	e.Patch("deployment/web", "spec: {replicas: 0}")
 	e.Eventually("the pod has gone", func() bool { return len(e.List("pods")) == 0 })
@@ -194,7 +194,7 @@ func TestClaimThatPassesToAnotherWorkloadStays(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
 	e.Run("install", "app", e.Manifest(safetyDatabase("db", "1Gi")))
-	e.Run("upgrade", "app", e.Manifest(safetyWriter("web", "data-db-0")), "--delete-data").Says("still needed by Deployment/web")
+	e.Run("upgrade", "app", e.Manifest(safetyWriter("data-db-0")), "--delete-data").Says("still needed by Deployment/web")
 	e.Expect("persistentvolumeclaim/data-db-0", "{.metadata.deletionTimestamp}", "")
 }
 
