@@ -7,19 +7,22 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"example.com/kubectl-release/internal/sandbox/tools"
+	charts "example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/chart/values"
 )
 
 // template renders every public chart.
 func (b *bench) template(ctx context.Context) error {
-	charts, err := tools.PublicCharts()
+	publicCharts, err := tools.PublicCharts()
 	if err != nil {
 		return err
 	}
 	var rows [][]string
 	var ratios []ratio
-	for _, public := range charts {
+	for _, public := range publicCharts {
 		c, rendered := b.renderable(ctx, public)
 		if rendered == nil {
 			log.Printf("Helm renders %s with none of its values; it is left out", public.Name)
@@ -37,7 +40,7 @@ func (b *bench) template(ctx context.Context) error {
 		}
 		ours, helm := all[b.ours.name]["template"], all[b.helm.name]["template"]
 		speedUp := b.speedUp("template of "+c.name, ours, helm)
-		if holdsRSAKey(rendered) {
+		if generatesKeys(ctx, c) {
 			c.name += " (generates RSA keys)"
 		} else {
 			ratios = append(ratios, ratio{c.name, speedUp.value})
@@ -72,8 +75,27 @@ func (b *bench) render(ctx context.Context, p program, c chart) (sample, error) 
 
 func countObjects(rendered []byte) int { return bytes.Count(rendered, []byte("---\n# Source: ")) }
 
-// holdsRSAKey marks the charts whose time goes into a search for primes, which takes as long as luck has it.
-func holdsRSAKey(rendered []byte) bool {
-	const plain, inBase64 = "-----BEGIN RSA PRIVATE KEY", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBL"
-	return bytes.Contains(rendered, []byte(plain)) || bytes.Contains(rendered, []byte(inBase64))
+// generatesKeys marks the charts whose time goes into a search for primes, which takes as long as luck has it. A
+// key need not reach the output, so it renders a copy of the chart in which the functions that make one fail.
+func generatesKeys(ctx context.Context, c chart) bool {
+	loaded, err := charts.Load(c.path)
+	if err != nil {
+		return false
+	}
+	disarm := strings.NewReplacer("genCA", "fail", "genPrivateKey", "fail", "genSelfSignedCert", "fail", "genSignedCert", "fail")
+	for queue := []*charts.Chart{loaded}; len(queue) > 0; queue = append(queue[1:], queue[0].Subcharts...) {
+		for i, file := range queue[0].Templates {
+			queue[0].Templates[i].Data = []byte(disarm.Replace(string(file.Data)))
+		}
+	}
+	var user map[string]any
+	if len(c.values) > 0 {
+		text, _ := os.ReadFile(c.values[1]) // Helm has just read it
+		user, _ = values.Parse(c.values[1], text)
+	}
+	prepared, err := charts.Prepare(loaded, user, charts.PrepareOptions{SkipSchema: true})
+	if err == nil {
+		_, err = prepared.Render(ctx, charts.RenderOptions{Release: charts.Release{Name: releaseName, Namespace: "default", IsInstall: true}})
+	}
+	return err != nil
 }

@@ -56,7 +56,7 @@ func TestPruningWaitsForSuccess(t *testing.T) {
 	e.Fail("upgrade", "app", broken, "--timeout=3s").Says("rolled back to revision 1")
 	e.Expect("configmap/old", "{.metadata.uid}", uid)
 	safetyExpectExists(t, e, false, "configmap/new")
-	safetyExpectRevisions(t, e, "app", "superseded failed deployed")
+	safetyExpectRevisions(t, e, "superseded failed deployed")
 
 	e.Fail("upgrade", "app", broken, "--timeout=1s", "--rollback-on-failure=false", "--cleanup-on-fail").Says("kubectl release rollback app 3")
 	e.Expect("deployment/web", "{.spec..image}", "web:never-ready")
@@ -92,12 +92,12 @@ func TestFailedFirstInstall(t *testing.T) {
 	safetyExpectExists(t, e, true, "persistentvolumeclaim/data")
 	safetyExpectExists(t, e, false, "configmap/made", "deployment/web")
 	e.Expect("configmap/adopted", "{.data.key}", "theirs")
-	safetyExpectRevisions(t, e, "app", "")
+	safetyExpectRevisions(t, e, "")
 
 	e.Fail("install", "app", broken, "--take-ownership", "--timeout=1s").Says("kubectl release uninstall app")
 	safetyExpectExists(t, e, true, "configmap/made", "deployment/web")
 	e.Run("install", "app", e.Manifest(testenv.Deployment("web", "web:1", 1)))
-	safetyExpectRevisions(t, e, "app", "failed deployed")
+	safetyExpectRevisions(t, e, "failed deployed")
 	safetyExpectExists(t, e, false, "configmap/made")
 	safetyExpectExists(t, e, true, "persistentvolumeclaim/data", "configmap/adopted")
 }
@@ -117,7 +117,7 @@ func TestDataOutlivesReleases(t *testing.T) {
 
 	e.Run("rollback", "app")
 	e.Run("uninstall", "app", "--keep-objects")
-	safetyExpectRevisions(t, e, "app", "")
+	safetyExpectRevisions(t, e, "")
 	safetyExpectExists(t, e, true, "statefulset/db", "configmap/a")
 
 	e.Run("install", "app", manifest)

@@ -48,19 +48,15 @@ spec:
 `, label, size)
 }
 
-// safetyRevisions returns the status of each revision, oldest first.
-func safetyRevisions(e *testenv.Env, name string) string {
+// safetyExpectRevisions checks the status of each revision of the release "app", oldest first.
+func safetyExpectRevisions(t *testing.T, e *testenv.Env, want string) {
+	t.Helper()
 	var statuses []string
-	for _, record := range e.List("secrets", "owner=helm", "name="+name) {
+	for _, record := range e.List("secrets", "owner=helm", "name=app") {
 		statuses = append(statuses, record.GetLabels()["status"])
 	}
-	return strings.Join(statuses, " ")
-}
-
-func safetyExpectRevisions(t *testing.T, e *testenv.Env, name, want string) {
-	t.Helper()
-	if got := safetyRevisions(e, name); got != want {
-		t.Errorf("the revisions of %s are %q, want %q", name, got, want)
+	if got := strings.Join(statuses, " "); got != want {
+		t.Errorf("the revisions are %q, want %q", got, want)
 	}
 }
 
