@@ -81,11 +81,11 @@ func (r *Release) emptyPlan(operation Operation, record *history.Record) *Plan {
 	return &Plan{Plan: plan, Operation: operation, Name: r.name, Namespace: r.namespace, Revision: record.Version}
 }
 
-// undoRollouts is the rollback of a release with no good revision to go back to. Workloads that it adopted may
-// still have an earlier pod template.
+// undoRollouts is the rollback of a first revision. Workloads that it adopted may have an earlier pod template.
 func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (*Result, error) {
 	nothingEarlier := fmt.Errorf("%s has no earlier revision that succeeded\nName one from '%s', or remove the release with '%s'", r.name, r.command("history"), r.command("uninstall"))
-	if s.current() == nil {
+	// After a later revision, the earlier pod template is that of one which failed.
+	if s.current() == nil || s.history.Latest().Version > 1 {
 		return nil, nothingEarlier
 	}
 	j, err := r.planReturnTo(ctx, s, s.current(), opts)

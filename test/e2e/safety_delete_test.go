@@ -98,6 +98,7 @@ func TestFailedFirstInstall(t *testing.T) {
 	safetyExpectExists(t, e, true, "configmap/made", "deployment/web")
 	e.Run("install", "app", e.Manifest(testenv.Deployment("web", "web:1", 1)))
 	safetyExpectRevisions(t, e, "failed deployed")
+	safetyWritesNothing(t, e, 1, "rollback", "app").Says("no earlier revision that succeeded")
 	safetyExpectExists(t, e, false, "configmap/made")
 	safetyExpectExists(t, e, true, "persistentvolumeclaim/data", "configmap/adopted")
 }
