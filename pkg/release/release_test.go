@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -72,9 +71,8 @@ func TestOneHandleRunsAReleasesWholeLife(t *testing.T) {
 	}
 	done(r.Deploy(ctx, spec(1, "2")))
 
-	broken := spec(1, "never-ready")
-	broken.Timeout, events = 3*time.Second, nil
-	_, err := r.Deploy(ctx, broken)
+	events = nil
+	_, err := r.Deploy(ctx, spec(1, "")) // an image with an empty tag
 	if failed, ok := errors.AsType[*release.FailedError](err); !ok || !failed.Undone {
 		t.Fatalf("the broken upgrade gave %v", err)
 	}

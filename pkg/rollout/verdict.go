@@ -43,9 +43,9 @@ func (t *tracker) verdict(opts Options, now, othersMoved time.Time) *Failure {
 }
 
 // overdue reports whether a Deployment's controller has given up on this rollout. A deadline that had passed
-// before the deploy says nothing about it.
+// before the deploy says nothing about it, and neither does one whose pods have all arrived since.
 func (t *tracker) overdue(now time.Time) bool {
-	if t.workload == nil || !t.workload.observed() || t.workload.missedDeadline() == (condition{}) ||
+	if t.workload == nil || !t.workload.observed() || t.progress.Message == unconfirmed || t.workload.missedDeadline() == (condition{}) ||
 		(t.Desired != nil || t.Before != nil) && t.workload.missedDeadline() == parseWorkload(t.Object).missedDeadline() {
 		t.overdueAt = time.Time{}
 		return false

@@ -147,8 +147,8 @@ func TestRolloutSparesTheHealthy(t *testing.T) {
 	scenarios{
 		"a pull fails once":                 succeeds(aDeployment("web", "web:2-pull-fails-once", 2)),
 		"two crashes":                       succeeds(aDeployment("web", "web:2-crashes-2-times", 1)),
-		"crashes while its database starts": succeeds(aDeployment("web", "web:2-crashes-5-times", 1), aStatefulSet("db", "db:ready-after-14s", 1)),
-		"crashes while a migration runs":    succeeds(aDeployment("web", "web:2-crashes-5-times", 1), aJob("migrate", "migrate:job-takes-14s")),
+		"crashes while its database starts": succeeds(aDeployment("web", "web:2-crashes-5-times", 1), aStatefulSet("db", "db:ready-after-28s", 1)),
+		"crashes while a migration runs":    succeeds(aDeployment("web", "web:2-crashes-5-times", 1), aJob("migrate", "migrate:job-takes-28s")),
 		"a slow start":                      succeeds(aDeployment("web", "web:2-starts-after-17s-ready-after-15s", 1)),
 		"old pods crash": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "web:1-crashes", 2))...)
@@ -173,6 +173,7 @@ func TestRolloutSparesTheHealthy(t *testing.T) {
 		"a deadline passed by the failed revision before": func(_ *testing.T, e *testenv.Env) {
 			web := aDeployment("web", "", 1, inApp("web:ready-after-3s", "envFrom: [{configMapRef: {name: late}}]"), "spec: {progressDeadlineSeconds: 2}")
 			e.Fail(deploying(e, "", web)...).Says("progress deadline")
+			e.Await("deployment/web", `{.status.conditions[?(@.type=="Progressing")].reason}`, "ProgressDeadlineExceeded")
 			e.Run(deploying(e, "", web, aConfigMap("late", ""))...).Says("1 of 1 updated")
 		},
 		"an untouched workload is unhealthy": func(_ *testing.T, e *testenv.Env) {

@@ -52,14 +52,14 @@ func TestPruningWaitsForSuccess(t *testing.T) {
 	e := testenv.New(t)
 	e.Run("install", "app", e.Manifest(safetyConfig("old", "1"), safetyReader("web", "web:1", "old")))
 	uid := e.Field("configmap/old", "{.metadata.uid}")
-	broken := e.Manifest(safetyConfig("new", "1"), safetyReader("web", "web:never-ready", "new"))
-	e.Fail("upgrade", "app", broken, "--timeout=3s").Says("rolled back to revision 1")
+	broken := e.Manifest(safetyConfig("new", "1"), safetyReader("web", "no-tag:", "new"))
+	e.Fail("upgrade", "app", broken).Says("rolled back to revision 1")
 	e.Expect("configmap/old", "{.metadata.uid}", uid)
 	safetyExpectExists(t, e, false, "configmap/new")
 	safetyExpectRevisions(t, e, "superseded failed deployed")
 
 	e.Fail("upgrade", "app", broken, "--timeout=1s", "--rollback-on-failure=false", "--cleanup-on-fail").Says("kubectl release rollback app 3")
-	e.Expect("deployment/web", "{.spec..image}", "web:never-ready")
+	e.Expect("deployment/web", "{.spec..image}", "no-tag:")
 	safetyExpectExists(t, e, false, "configmap/new")
 	e.Expect("configmap/old", "{.metadata.uid}", uid)
 }

@@ -137,8 +137,8 @@ func TestAdoptedAndRecreatedWorkloadIsGivenBack(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
 	e.Create(testenv.Deployment("web", "web:1", 1))
-	relabelled := strings.ReplaceAll(testenv.Deployment("web", "web:never-ready", 1), "app: web", "app: other")
-	e.Fail("install", "app", e.Manifest(relabelled), "--take-ownership", "--recreate=deploy/web", "--timeout=3s").Says("is as it was before")
+	relabelled := strings.ReplaceAll(testenv.Deployment("web", "no-tag:", 1), "app: web", "app: other")
+	e.Fail("install", "app", e.Manifest(relabelled), "--take-ownership", "--recreate=deploy/web").Says("is as it was before")
 	e.Expect("deployment/web", "{.spec.selector.matchLabels.app} {.spec..image}", "web web:1")
 }
 
