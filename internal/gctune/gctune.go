@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	headroom = 14 << 20
+	headroom = 8 << 20
 	// heapUnit is the heap at which the runtime first collects with GOGC=100. It scales with the percentage.
 	heapUnit = 4 << 20
 )
