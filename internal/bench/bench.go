@@ -48,11 +48,15 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 	for _, p := range []*program{&b.ours, &b.helm, &b.kubectl} {
 		p.home = filepath.Join(b.dir, p.name)
 	}
-	// The plugin is timed as it is once installed, as its peers are. The file that the linker has just written
-	// can be cached in huge pages, which all count as resident when one byte is read.
-	b.ours.path = filepath.Join(b.dir, "kubectl-release")
-	if out, err := exec.CommandContext(ctx, "cp", o.plugin, b.ours.path).CombinedOutput(); err != nil {
-		return nil, errors.Join(fmt.Errorf("copy the plugin: %w: %s", err, out), os.RemoveAll(b.dir))
+	// Each program is timed as a fresh copy. A file that was written or read in another way can be cached in
+	// huge pages, which all count as resident when one byte is read.
+	b.ours.path = o.plugin
+	for _, p := range []*program{&b.ours, &b.helm, &b.kubectl} {
+		installed := filepath.Join(b.dir, p.name+"-program")
+		if out, err := exec.CommandContext(ctx, "cp", p.path, installed).CombinedOutput(); err != nil {
+			return nil, errors.Join(fmt.Errorf("copy %s: %w: %s", p.name, err, out), os.RemoveAll(b.dir))
+		}
+		p.path = installed
 	}
 	if b.cluster, err = startCluster(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(b.dir))
