@@ -116,7 +116,7 @@ func (e *Executor) apply(ctx context.Context, plan *Plan, changes []*Change) err
 func (r *run) eachKind(ctx context.Context, changes []*Change, do func(*Change) error) error {
 	for len(changes) > 0 {
 		size := 1
-		for size < len(changes) && changes[size].Ref.Kind == changes[0].Ref.Kind {
+		for size < len(changes) && goTogether(changes[0], changes[size]) {
 			size++
 		}
 		errs := make([]error, size)
@@ -140,6 +140,15 @@ func (r *run) eachKind(ctx context.Context, changes []*Change, do func(*Change) 
 		changes = changes[size:]
 	}
 	return nil
+}
+
+// passiveKinds only serve pods. They are deleted after the workloads, and none of them needs another.
+var passiveKinds = []string{"ConfigMap", "Secret", "ServiceAccount", "PodDisruptionBudget", "NetworkPolicy"}
+
+// goTogether reports whether two changes that follow one another may be sent at once.
+func goTogether(a, b *Change) bool {
+	passive := func(c *Change) bool { return c.Action == Delete && slices.Contains(passiveKinds, c.Ref.Kind) }
+	return a.Ref.Kind == b.Ref.Kind || passive(a) && passive(b)
 }
 
 // write sends one change. If the object is no longer as planned, it is read and merged again.
