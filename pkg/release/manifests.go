@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/kubectl-release/internal/parallel"
@@ -42,6 +43,15 @@ func (d *decoder) hooks(hooks []history.Hook) ([]apply.Manifest, error) {
 		documents[i] = hookDocument(hook)
 	}
 	return d.manifests(documents)
+}
+
+// unplanned returns a plan with no changes that knows a record's objects and hooks. With an error, it knows those
+// that could be read.
+func (d *decoder) unplanned(record *history.Record) (*apply.Plan, error) {
+	objects, err := d.recorded(record)
+	hooks, hooksErr := d.hooks(record.Hooks)
+	owner := apply.Owner{Name: record.Name, Namespace: record.Namespace}
+	return apply.Unplanned(apply.Request{Owner: owner, Desired: objects, Hooks: hooks}), cmp.Or(err, hooksErr)
 }
 
 func hookDocument(hook history.Hook) chart.Document {

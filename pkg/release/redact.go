@@ -54,10 +54,8 @@ func (j *job) emitRollout(event rollout.Event) {
 // Redactor returns a function that masks the values of a record's Secrets. It reads the record on first use.
 func Redactor(record *history.Record) func(string) string {
 	plan := sync.OnceValue(func() *apply.Plan {
-		var d decoder
-		objects, _ := d.recorded(record)
-		hooks, _ := d.hooks(record.Hooks)
-		return apply.Unplanned(apply.Request{Owner: apply.Owner{Name: record.Name, Namespace: record.Namespace}, Desired: objects, Hooks: hooks})
+		plan, _ := new(decoder).unplanned(record)
+		return plan
 	})
 	return func(text string) string { return plan().Redact(text) }
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
 )
 
@@ -36,13 +35,10 @@ func (r *Release) Test(ctx context.Context, opts TestOptions) (*Result, error) {
 	}
 	record := *stored
 	record.Hooks = slices.Clone(record.Hooks)
-	objects, err := r.decoder.recorded(&record)
-	hooks, hooksErr := r.decoder.hooks(record.Hooks)
-	if err := cmp.Or(err, hooksErr); err != nil {
+	j := &job{Release: r, opts: Options{Timeout: opts.Timeout}, past: s, record: &record, plan: r.emptyPlan("", &record)}
+	if j.plan.Plan, err = r.decoder.unplanned(&record); err != nil {
 		return nil, err
 	}
-	j := &job{Release: r, opts: Options{Timeout: opts.Timeout}, past: s, record: &record, plan: r.emptyPlan("", &record)}
-	j.plan.Plan = apply.Unplanned(apply.Request{Owner: apply.Owner{Name: r.name, Namespace: r.namespace}, Desired: objects, Hooks: hooks})
 
 	tests := hooksOn(&record, testEvent)
 	for _, name := range opts.Only {

@@ -113,14 +113,13 @@ func (j *job) listLasting(failed *FailedError) {
 func (j *job) giveBack(ctx context.Context, failed *FailedError) {
 	var targets []rollout.Target
 	for _, c := range j.plan.Filter(func(c *apply.Change) bool { return c.Adopted && c.Done && j.lastGood(c.Ref) == nil }) {
-		target := rollout.Target{Resource: c.Resource, Object: c.Result, Before: c.Live, Blocking: true}
 		effect, _ := c.Effect()
 		err := j.guard()
 		if err == nil && effect.Template && c.Action != apply.Recreate {
-			target, err = rollout.Undo(ctx, j.client, target)
+			_, err = rollout.Undo(ctx, j.client, rollout.Target{Resource: c.Resource, Object: c.Result, Before: c.Live, Blocking: true})
 		}
+		target := rollout.Target{Resource: c.Resource, Before: c.Result, Blocking: true}
 		if err == nil || errors.Is(err, rollout.ErrNoEarlierRevision) {
-			target = rollout.Target{Resource: c.Resource, Before: c.Result, Blocking: true}
 			target.Object, err = j.executor().GiveBack(ctx, j.plan.Plan, c)
 		}
 		if err != nil {
