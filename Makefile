@@ -1,6 +1,6 @@
 # Each target fetches or builds the programs that it needs. CONTRIBUTING.md says where they come from.
 
-TOOL := go run ./internal/sandbox/cmd/tool
+TOOL := go run ./test/sandbox/cmd/tool
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-controller-manager kubectl
 # Most tests wait for a cluster, so more of them run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 8
@@ -12,14 +12,14 @@ build:
 
 install:
 	go install ./cmd/kubectl-release
-	install internal/cli/kubectl_complete-release "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/kubectl-release)")"
+	install cmd/kubectl-release/internal/cli/kubectl_complete-release "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/kubectl-release)")"
 
 sandbox: build
-	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox
+	@go build -o bin/sandbox ./test/sandbox/cmd/sandbox
 	@exec bin/sandbox
 
 demo: build
-	@go build -o bin/sandbox ./internal/sandbox/cmd/sandbox
+	@go build -o bin/sandbox ./test/sandbox/cmd/sandbox
 	@exec bin/sandbox examples/demo.sh
 
 test: test-programs
@@ -37,10 +37,10 @@ lint:
 	go vet ./...
 
 bench: build
-	@go run ./internal/bench $(BENCH_FLAGS)
+	@go run ./test/bench $(BENCH_FLAGS)
 
 dist:
-	go run ./internal/dist/cmd/dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -url "$(DOWNLOAD_URL)"
+	go run ./tools/dist/cmd/dist -version "$(VERSION)" -platforms "$(PLATFORMS)" -url "$(DOWNLOAD_URL)"
 
 docs:
-	go test ./internal/cli -run TestCommandReference -update
+	go test ./cmd/kubectl-release/internal/cli -run TestCommandReference -update

@@ -8,19 +8,22 @@ import (
 	"testing"
 )
 
-const module = "example.com/kubectl-release/"
+const (
+	module  = "example.com/kubectl-release/"
+	program = module + "cmd/kubectl-release"
+)
 
 // layers lists the plugin's packages from the top down. A package may import those in later layers, and the
 // others under its own entry. A package of ours that is not here, such as the sandbox, must not be linked.
 var layers = [][]string{
-	{"cmd/kubectl-release"},
-	{"internal/cli"},
-	{"internal/view"},
-	{"pkg/release", "pkg/repo", "internal/teach"},
+	{"cmd/kubectl-release/internal/cli"},
+	{"cmd/kubectl-release/internal/view"},
+	{"cmd/kubectl-release/internal/teach"},
+	{"pkg/release", "pkg/repo"},
 	{"pkg/apply"},
 	{"pkg/rollout", "pkg/history"},
 	{"pkg/chart", "pkg/lastapplied", "pkg/kube"},
-	{"internal/atomicfile", "internal/gctune", "internal/nested", "internal/parallel", "internal/textenc", "internal/yamldata"},
+	{"internal/atomicfile", "internal/gctune", "internal/nested", "internal/parallel", "internal/textenc", "internal/words", "internal/yamldata"},
 }
 
 func layerOf(path string) (layer int, entry string) {
@@ -35,7 +38,7 @@ func layerOf(path string) (layer int, entry string) {
 }
 
 func TestImportsPointOneWay(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"cmd/kubectl-release").Output()
+	out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, program).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +47,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		path, imports := strings.Fields(line)[0], strings.Fields(line)[1:]
 		layer, entry := layerOf(path)
 		seen[entry] = true
-		if layer < 0 && (strings.HasPrefix(path, module) || strings.HasPrefix(path, "helm.sh/") || path == "testing") {
+		if layer < 0 && path != program && (strings.HasPrefix(path, module) || strings.HasPrefix(path, "helm.sh/") || path == "testing") {
 			t.Errorf("%s is linked into the plugin; if it belongs there, give it a layer", path)
 		}
 		for _, imported := range imports {

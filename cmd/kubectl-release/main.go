@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"example.com/kubectl-release/internal/cli"
+	"example.com/kubectl-release/cmd/kubectl-release/internal/cli"
 	_ "example.com/kubectl-release/internal/gctune"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // takeOver does what a rival does once it has seen no renewal for long enough.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"example.com/kubectl-release/internal/sandbox"
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/sandbox"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // refusedBriefly checks for exit code 1 and a short error, with the given words, on stderr alone.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestShowAsInHelm(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // citizenOnPath returns an Env in which kubectl finds the plugin and its completion helper.

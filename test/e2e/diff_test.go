@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // shopChart has a value for each kind of change that diff, drift and the display have to show.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // onTerminal runs the plugin on a pty of 80 by 24, and returns all that it wrote.

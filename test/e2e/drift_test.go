@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestDriftNamesWhoChangedWhatAndRepairsIt(t *testing.T) {

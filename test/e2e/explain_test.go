@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // explainSays is Says for tables, whose spacing depends on their other rows.

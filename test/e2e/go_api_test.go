@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestGoAPIExampleBuildsAsItsOwnModuleAndRuns(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/dist"
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
+	"example.com/kubectl-release/tools/dist"
 )
 
 const krewPlatform = runtime.GOOS + "/" + runtime.GOARCH

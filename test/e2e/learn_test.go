@@ -10,10 +10,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-release/internal/teach"
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // What each lesson's prose claims that the engine prints.
@@ -31,7 +30,7 @@ var lessonClaims = map[string][]string{
 
 func TestLearn(t *testing.T) {
 	t.Parallel()
-	lessons, err := teach.Lessons()
+	lessons, err := filepath.Glob(filepath.Join(testenv.Root(t), "cmd/kubectl-release/internal/teach/lessons/*/lesson.txt"))
 	if err != nil || len(lessons) != len(lessonClaims) {
 		t.Fatal(len(lessons), err)
 	}
@@ -40,16 +39,22 @@ func TestLearn(t *testing.T) {
 	offline.Fail("learn", "nothing").Says("no lesson")
 	offline.Fail("learn", "1", "--export", filepath.Dir(offline.File("mine/v1.yaml", "mine"))).Says("not empty")
 	for _, lesson := range lessons {
-		list.Says(lesson.Title)
-		t.Run(lesson.Name, func(t *testing.T) {
+		number, name, _ := strings.Cut(filepath.Base(filepath.Dir(lesson)), "-")
+		text, err := os.ReadFile(lesson)
+		if err != nil {
+			t.Fatal(err)
+		}
+		title, _, _ := strings.Cut(string(text), "\n")
+		list.Says(title)
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			printed := strings.Join(strings.Fields(offline.For(t).Run("learn", lesson.Number).Stdout), " ")
-			for _, claim := range lessonClaims[lesson.Name] {
+			printed := strings.Join(strings.Fields(offline.For(t).Run("learn", number).Stdout), " ")
+			for _, claim := range lessonClaims[name] {
 				if !strings.Contains(printed, claim) {
 					t.Errorf("the lesson does not print %q", claim)
 				}
 			}
-			repeatLesson(t, lesson.Name)
+			repeatLesson(t, name)
 		})
 	}
 }
@@ -68,7 +73,7 @@ func repeatLesson(t *testing.T, name string) {
 		return content
 	}
 	var last testenv.Result
-	for line := range strings.SplitSeq(string(read(teach.ScriptFile)), "\n") {
+	for line := range strings.SplitSeq(string(read("cluster.sh")), "\n") {
 		switch expected, isOutput := strings.CutPrefix(line, "#> "); {
 		case isOutput:
 			last.Says(expected)

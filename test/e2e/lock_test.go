@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // killScenario is a command to kill, and those that come before it. CHART stands for the chart.

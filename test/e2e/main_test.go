@@ -4,7 +4,7 @@ package e2e
 import (
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
-	"example.com/kubectl-release/internal/testenv/manual"
+	"example.com/kubectl-release/test/testenv"
+	"example.com/kubectl-release/test/testenv/manual"
 )
 
-// Tests in internal/cli check that every command in the manual parses. These run the pages that read as scripts.
+// Tests in cmd/kubectl-release/internal/cli check that every command in the manual parses. These run the pages that read as scripts.
 
 func manualBlocks(t *testing.T, page string) []string {
 	blocks, _ := manual.Code(repoRead(t, testenv.Root(t), page))

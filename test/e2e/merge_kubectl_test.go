@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // mergeLeaves is an object as the paths of its values, spelled as a plan spells them but worked out apart from it.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/test/testenv"
 )
 
 const mergeBarePod = `containers: [{name: a, image: a, ports: [{containerPort: 1}], resources: {limits: {cpu: 1000m}},

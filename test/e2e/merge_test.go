@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/test/testenv"
 )
 
 const mergeAnnotationPath = `{.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration}`

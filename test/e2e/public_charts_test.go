@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-release/internal/sandbox/tools"
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/sandbox/tools"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func publicCharts(t *testing.T) []tools.PublicChart {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // randomCharts makes trees of charts whose values, names and conditions come from a few words, so that they collide.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestPasswordStaysWithItsServer(t *testing.T) {

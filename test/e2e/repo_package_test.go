@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestPackageIsReproducibleAndRendersInHelm(t *testing.T) {

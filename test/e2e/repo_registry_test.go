@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestRegistryBothWaysWithHelm(t *testing.T) {

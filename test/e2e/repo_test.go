@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestRepositoryListAndCacheAreSharedWithHelm(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/rollout"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // extremes watches a namespace from now on, and returns a function that gives the most pods and the fewest

@@ -10,8 +10,8 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/yaml"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/rollout"
+	"example.com/kubectl-release/test/testenv"
 )
 
 const imagePath = "{.spec.template.spec.containers[0].image}"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // objectWrites lists the writes to the chart's objects as "write jobs/name", without those to the release's records.

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // badImage fails sooner than any other.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/rollout"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // gadgets defines a kind of the test's own, and returns a manifest of it and its KIND/NAME.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // safetyWidgets makes a custom kind in a group of the test's own.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestOwnership(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 // safetyWriter is a Deployment whose pods mount a claim.

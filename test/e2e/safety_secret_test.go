@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func safetyBothForms(values ...string) []string {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/kubectl-release/internal/testenv"
 	"example.com/kubectl-release/pkg/rollout"
+	"example.com/kubectl-release/test/testenv"
 )
 
 func TestSimulateNeedsNoCluster(t *testing.T) {

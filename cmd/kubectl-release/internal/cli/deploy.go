@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// deployFlags are all that install and upgrade share.
+type deployFlags struct {
+	plan       planFlags
+	run        runFlags
+	undo       bool
+	format     string
+	hideNotes  bool
+	hideSecret bool
+}
+
+func (f *deployFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	f.run.addRevisionFlags(cmd)
+	addOutputFlag(cmd, &f.format)
+	flags.BoolVar(&f.undo, "rollback-on-failure", false, "true undoes any failure and implies --wait, false undoes none; by default, a failure is undone unless that could do harm")
+	flags.BoolVar(&f.undo, "atomic", false, "the same as --rollback-on-failure")
+	flags.BoolVar(&f.hideNotes, "hide-notes", false, "do not print the chart's notes")
+	flags.BoolVar(&f.hideSecret, "hide-secret", false, "leave Secrets out of the output, as is the default")
+	_ = flags.MarkHidden("atomic")
+	_ = flags.MarkHidden("hide-secret")
+	cmd.MarkFlagsMutuallyExclusive("hide-secret", "show-secrets")
+}
+
+func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
+	ctx := cmd.Context()
+	opts, display, err := f.run.start(ctx, a, f.plan.changeFlags)
+	if err != nil {
+		return err
+	}
+	defer display.Settle()
+	switch {
+	case f.undo:
+		if opts.Undo = release.UndoAlways; f.run.wait == "" {
+			opts.Wait = release.WaitForAll
+		}
+	case cmd.Flags().Changed("rollback-on-failure"), cmd.Flags().Changed("atomic"):
+		opts.Undo = release.UndoNever
+	}
+	// As with Helm, this one needs no cluster.
+	offline := opts.DryRun == release.DryRunClient && (mode == release.InstallOnly || mode == release.InstallOrReplace)
+	var r *release.Release
+	var openErr error
+	if !offline {
+		r, openErr = a.openRelease(ctx, name, display.Release)
+	}
+	spec, err := f.plan.read(ctx, a, chartRef)
+	if err != nil || openErr != nil {
+		return errors.Join(err, openErr)
+	}
+	spec.Options, spec.Mode = opts, mode
+	var result *release.Result
+	if offline {
+		result, err = release.Offline(ctx, name, a.namespace(), spec)
+	} else {
+		result, err = r.Deploy(ctx, spec)
+	}
+	if err != nil {
+		return err
+	}
+	display.Settle()
+	if err := f.print(a, mode, result, opts.DryRun != release.NoDryRun); err != nil {
+		return err
+	}
+	if opts.DryRun != release.NoDryRun && !offline {
+		display.Release(release.Event{Type: release.EventPlan, Plan: result.Plan})
+	}
+	return nil
+}
+
+func (f *deployFlags) print(a *app, mode release.Mode, result *release.Result, dryRun bool) error {
+	status := view.Status{Record: result.Record, Style: a.style(a.Out), Manifest: dryRun, HideNotes: f.hideNotes}
+	switch {
+	case f.plan.showSecrets:
+	case dryRun || f.format != "table":
+		status.Record = result.Redacted()
+	default: // of all that could hold a Secret's value, only the notes are printed
+		status.Record = new(*result.Record)
+		status.Record.Info.Notes = result.Plan.Redact(status.Record.Info.Notes)
+	}
+	return printAs(a.Out, f.format, status, func() error {
+		switch name := result.Record.Name; {
+		case dryRun || mode == release.InstallOnly || mode == release.InstallOrReplace:
+		case result.Plan.Operation == release.Install:
+			fmt.Fprintf(a.Out, "Release %q has been installed.\n", name)
+		case result.Plan.Unchanged():
+			fmt.Fprintf(a.Out, "Release %q is unchanged.\n", name)
+		default:
+			fmt.Fprintf(a.Out, "Release %q has been upgraded.\n", name)
+		}
+		return status.Print(a.Out)
+	})
+}

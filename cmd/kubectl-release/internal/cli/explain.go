@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/teach"
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/release"
+)
+
+type explainOptions struct {
+	plan   planFlags
+	view   view.ExplainOptions
+	format string
+
+	lastApplied, crds []string
+	live, desired     string
+}
+
+const explainHelp = `Show how each object is merged: its last-applied, live and desired versions side by side, the rule that
+decides each field, the patch, and the annotation before and after. Nothing is written, and Secrets are masked.
+
+  explain NAME CHART [KIND/NAME]     an upgrade, with upgrade's flags; -f gives values
+  explain -f FILE [KIND/NAME]        manifests that belong to no release, as with kubectl apply -f
+  explain --last-applied A --live B --desired C [KIND/NAME]
+                                     three files, with no cluster`
+
+func explainCommand(a *app) *cobra.Command {
+	var o explainOptions
+	cmd := &cobra.Command{
+		Use:   "explain (NAME CHART | -f FILE | --live FILE --desired FILE) [KIND/NAME]",
+		Short: "Show how each field is merged, and by which rule",
+		Long:  explainHelp,
+		Example: `  kubectl release explain web ./chart Deployment/web --set image.tag=1.5
+  kubectl release explain -f deployment.yaml --compare
+  kubectl release explain --last-applied v1.yaml --live live.yaml --desired v2.yaml -o html > merge.html`,
+		Args:              argsBetween(0, 3),
+		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
+	}
+	flags := cmd.Flags()
+	o.plan.addFlags(cmd)
+	var chartFlags []*pflag.Flag
+	flags.VisitAll(func(f *pflag.Flag) { chartFlags = append(chartFlags, f) })
+	flags.StringArrayVar(&o.lastApplied, "last-applied", nil, "`file` that was applied last; repeat it for a history, oldest first (default: the annotation in --live)")
+	flags.StringVar(&o.live, "live", "", "`file` with the object as it is, such as kubectl get -o yaml prints")
+	flags.StringVar(&o.desired, "desired", "", "`file` that is to be applied")
+	flags.StringArrayVar(&o.crds, "crd", nil, "`file` with the CRD of a custom resource in --desired")
+	flags.BoolVar(&o.view.Compare, "compare", false, "add what kubectl apply, a two-way merge and a replace would each do")
+	flags.BoolVar(&o.view.All, "all", false, "also show unchanged objects, and fields that are unchanged or filled in by the server")
+	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "text", "json", "html")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// Without a chart, the flags that shape one have nothing to work on.
+		refuse := func(allowed ...string) error {
+			if i := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && !slices.Contains(allowed, f.Name) }); i >= 0 {
+				return fmt.Errorf("--%s goes only with 'explain NAME CHART'", chartFlags[i].Name)
+			}
+			return nil
+		}
+		var plan *apply.Plan
+		var err error
+		switch offline := o.live != "" || o.desired != "" || len(o.lastApplied)+len(o.crds) > 0; {
+		case offline && len(args) > 1:
+			return errors.New("--last-applied, --live and --desired take the place of NAME and CHART: give one or the other")
+		case offline:
+			if err = refuse("show-secrets"); err == nil {
+				plan, err = o.planFiles(cmd.Context(), a)
+			}
+		case len(args) >= 2:
+			var whole *release.Plan
+			if whole, err = o.plan.preview(cmd.Context(), a, args[0], args[1]); err == nil {
+				plan, args = whole.Plan, args[2:]
+			}
+		case flags.Changed("values"):
+			if err = refuse("show-secrets", "values"); err == nil {
+				plan, err = planManifests(cmd.Context(), a, o.plan.values.files)
+			}
+		default:
+			return fmt.Errorf("say what to explain\nUsage: %s", cmd.UseLine())
+		}
+		if err != nil {
+			return err
+		}
+		return o.print(a, plan, args)
+	}
+	return cmd
+}
+
+func planManifests(ctx context.Context, a *app, paths []string) (*apply.Plan, error) {
+	manifests, err := readManifests(ctx, a, paths...)
+	if err != nil {
+		return nil, err
+	}
+	client, err := a.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return release.PlanManifests(ctx, client, a.namespace(), manifests)
+}
+
+func (o *explainOptions) planFiles(ctx context.Context, a *app) (*apply.Plan, error) {
+	if o.desired == "" || o.live == "" && len(o.lastApplied) > 0 {
+		return nil, errors.New("give both --live and --desired\nIf nothing has changed since the last apply, --live can be the same file as --last-applied")
+	}
+	var files teach.Files
+	var firstErr error
+	read := func(paths ...string) []apply.Manifest {
+		manifests, err := readManifests(ctx, a, paths...)
+		firstErr = cmp.Or(firstErr, err)
+		return manifests
+	}
+	for _, path := range o.lastApplied {
+		files.Applied = append(files.Applied, read(path))
+	}
+	if o.live != "" {
+		files.Live = read(o.live)
+	}
+	if files.Desired, files.CRDs = read(o.desired), read(o.crds...); firstErr != nil {
+		return nil, firstErr
+	}
+	return files.Plan()
+}
+
+// readManifests reads the objects in files, folders, kustomizations or URLs; - is standard input.
+func readManifests(ctx context.Context, a *app, paths ...string) ([]apply.Manifest, error) {
+	var all []apply.Manifest
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && path != "-" && !strings.Contains(path, "://") {
+			return nil, err
+		}
+		loaded, err := new(sourceFlags).load(ctx, a, path)
+		if err != nil {
+			return nil, err
+		}
+		if !loaded.Plain {
+			return nil, fmt.Errorf("%s is a chart, not a manifest\nUse 'explain NAME CHART', or render it first with 'template'", path)
+		}
+		prepared, err := chart.Prepare(loaded, nil, chart.PrepareOptions{})
+		if err != nil {
+			return nil, err
+		}
+		rendered, err := prepared.Render(ctx, chart.RenderOptions{})
+		if err != nil {
+			return nil, err
+		}
+		documents := rendered.Documents
+		for _, hook := range rendered.Hooks { // outside a release, a hook is an object like any other
+			documents = append(documents, hook.Document)
+		}
+		manifests, err := release.Manifests(documents)
+		if err != nil {
+			return nil, err
+		}
+		if len(manifests) == 0 {
+			return nil, fmt.Errorf("%s holds no object", path)
+		}
+		all = append(all, manifests...)
+	}
+	return all, nil
+}
+
+func (o *explainOptions) print(a *app, plan *apply.Plan, selector []string) error {
+	o.view.ShowSecrets, o.view.Replace = o.plan.showSecrets, o.plan.opts.ForceReplace
+	if len(selector) > 0 {
+		o.view.Only = selector[0]
+	}
+	explanation, err := view.NewExplanation(plan, o.view)
+	if err != nil {
+		return err
+	}
+	if len(explanation.Objects) == 0 && o.view.Only != "" {
+		var names []string
+		for _, c := range plan.Changes {
+			names = append(names, c.Ref.String())
+		}
+		return fmt.Errorf("there is no object %s\nChoose from: %s", o.view.Only, view.Clip(strings.Join(names, ", "), 600))
+	}
+	switch o.format {
+	case "json":
+		err = view.JSON(a.Out, explanation)
+	case "html":
+		err = explanation.Page(a.Out)
+	default:
+		err = explanation.Print(a.Out, a.layout(a.Out))
+	}
+	if err == nil && plan.Err() != nil {
+		return fmt.Errorf("applying this would be refused:\n%w", plan.Err())
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+)
+
+func historyCommand(a *app) *cobra.Command {
+	var format string
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "history NAME",
+		Aliases: []string{"hist"},
+		Short:   "List the revisions of a release",
+		Example: `  kubectl release history web
+  kubectl release history web --max 3 --output json`,
+		Args:              argsBetween(1, 1),
+		ValidArgsFunction: completeArgs(a.completeReleases),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			rows, err := a.newestRevisions(cmd.Context(), args[0], limit)
+			if err != nil {
+				return err
+			}
+			table := view.History{Rows: rows, Style: a.style(a.Out)}
+			return printAs(a.Out, format, table, func() error { return table.Print(a.Out) })
+		},
+	}
+	cmd.Flags().IntVar(&limit, "max", 256, "most revisions to list, from the newest back; 0 is all")
+	addOutputFlag(cmd, &format)
+	return cmd
+}
+
+func (a *app) newestRevisions(ctx context.Context, name string, limit int) ([]view.Revision, error) {
+	store, err := a.store(a.namespace())
+	if err != nil {
+		return nil, err
+	}
+	h, err := store.ReadAll(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.Find(0); err != nil {
+		return nil, err
+	}
+	var rows []view.Revision
+	for i, revision := range h.Revisions {
+		if limit <= 0 || i >= len(h.Revisions)-limit {
+			rows = append(rows, view.Revision{Revision: revision})
+		}
+	}
+	return rows, a.summarize(ctx, rows)
+}

@@ -1,0 +1,148 @@
+// Package cli turns arguments into one call of a library package, and hands the result to a view.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+)
+
+const exitInterrupted = 130
+
+// exitError ends the program with a code of its own. With no error in it, nothing is printed.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit code %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+// errorCodeAnnotation marks a command that, like kubectl diff, exits with 2 on any error, because 1 is a result.
+const errorCodeAnnotation = "errors-exit-2"
+
+// Run runs the plugin and returns its exit code.
+func Run(args []string, streams genericiooptions.IOStreams) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal lets a deploy record its failure; a second one kills at once.
+	context.AfterFunc(ctx, stop)
+
+	root := NewCommand(streams)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil || isClosedPipe(err) {
+		return 0
+	}
+	code := 1
+	if cmd.Annotations[errorCodeAnnotation] != "" {
+		code = 2
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		if code = exit.code; exit.err == nil {
+			return code
+		}
+	}
+	if ctx.Err() != nil {
+		code = exitInterrupted
+	}
+	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(withWayOut(err)))
+	return code
+}
+
+// outliveClosedPipe keeps a command that changes the cluster going when the reader of its output has gone, as in
+// 'upgrade 2>&1 | head'. By default the next write would kill it halfway.
+func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// isClosedPipe is true of a failed write to our own output, and false of a broken connection.
+func isClosedPipe(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(write, syscall.EPIPE)
+}
+
+// NewCommand returns the whole command tree.
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	a := newApp(streams)
+	root := &cobra.Command{
+		Use:   "kubectl-release",
+		Short: "Deploy Helm charts and manifests, see why each field changes, and watch the rollout",
+		Long: `Deploy Helm charts and plain manifests. Every deploy is a plan: each field has a cause, and
+each rollout is drawn against its limits and undone if it fails. Releases are shared with Helm.`,
+		Example: `  kubectl release install web ./chart -f prod.yaml
+  kubectl release diff web ./chart --set image.tag=1.5
+  kubectl release upgrade web ./chart --set image.tag=1.5`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl release"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	a.addFlags(root)
+	_ = root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces)
+
+	addGroup(root, "Deploy:", installCommand(a), upgradeCommand(a), rollbackCommand(a), uninstallCommand(a), restartCommand(a), testCommand(a))
+	addGroup(root, "Inspect releases:", listCommand(a), historyCommand(a), statusCommand(a), getCommand(a))
+	addGroup(root, "Preview:", diffCommand(a), driftCommand(a), simulateCommand(a))
+	addGroup(root, "Learn how apply works:", explainCommand(a), lastAppliedCommand(a), learnCommand(a))
+	addGroup(root, "Work on charts:", templateCommand(a), lintCommand(a), showCommand(a), createCommand(a))
+	addGroup(root, "Find and publish charts:", repoCommand(a), searchCommand(a), pullCommand(a), dependencyCommand(a),
+		packageCommand(a), verifyCommand(a), pushCommand(a), registryCommand(a))
+	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a), pluginCommand())
+	return root
+}
+
+// pluginCommand tells those who come from Helm what takes the place of its plugins.
+func pluginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "plugin", Hidden: true, DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("plugins of Helm are not supported\n'kubectl release diff' is built in, --post-renderer takes any executable, and 'kubectl krew' manages kubectl's plugins")
+		},
+	}
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// withSubcommands makes parent a command that only holds others. Left to itself, cobra would answer a mistyped
+// subcommand with help and exit code 0.
+func withSubcommands(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	parent.AddCommand(children...)
+	parent.DisableFlagsInUseLine = true
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, child := range children {
+			names = append(names, child.Name())
+		}
+		return fmt.Errorf("unknown command %q for '%s'\nUse one of: %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
+	}
+	return parent
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/release"
+)
+
+// runFlags say how a plan is carried out. Every command that changes a release has them.
+type runFlags struct {
+	progress progressFlags
+	opts     release.Options
+	wait     string
+	dryRun   string
+	confirm  bool
+	// serverSide, forceConflicts and recreatePods are Helm's, and are there to be refused with the reason.
+	serverSide     string
+	forceConflicts bool
+	recreatePods   bool
+}
+
+var (
+	waits = map[string]release.Wait{
+		"": release.WaitForNewPods, "true": release.WaitForAll, "watcher": release.WaitForAll, "legacy": release.WaitForAll,
+		"false": release.WaitForHooks, "hookOnly": release.WaitForHooks,
+	}
+	dryRuns = map[string]release.DryRun{
+		"none": release.NoDryRun, "false": release.NoDryRun,
+		"client": release.DryRunClient, "true": release.DryRunClient, "server": release.DryRunServer,
+	}
+)
+
+func (f *runFlags) addFlags(cmd *cobra.Command, waitUsage string) {
+	flags := cmd.Flags()
+	f.progress.addFlags(cmd)
+	flags.Var(choice{&f.wait, []string{"true", "false", "watcher", "legacy", "hookOnly"}}, "wait", waitUsage)
+	flags.Lookup("wait").NoOptDefVal = "true"
+	flags.DurationVar(&f.opts.Timeout, "timeout", 0, "hard limit on each wait; with none, a hook gets 5m and a rollout fails only when it stops making progress")
+	f.dryRun = "none"
+	flags.Var(choice{&f.dryRun, []string{"none", "client", "server", "true", "false"}}, "dry-run", "change nothing: client only renders and plans, server also has the cluster check each change")
+	flags.Lookup("dry-run").NoOptDefVal = "client"
+	flags.BoolVar(&f.confirm, "confirm", false, "show the full plan and ask before the first write")
+	flags.BoolVar(&f.opts.ForceUnlock, "force-unlock", false, "clear a revision that Helm left pending")
+	flags.StringVar(&f.opts.Description, "description", "", "what the history says about this revision")
+}
+
+// addRevisionFlags adds what only the commands that record a revision have.
+func (f *runFlags) addRevisionFlags(cmd *cobra.Command) {
+	f.addFlags(cmd, "true waits for every object and false for hooks only; by default, it waits for the pods that it replaces or adds")
+	flags := cmd.Flags()
+	flags.BoolVar(&f.opts.WaitForJobs, "wait-for-jobs", false, "wait until the release's Jobs are complete")
+	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "after a failure that is not undone, delete the objects that it created")
+	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "revisions to keep; 0 keeps all")
+	flags.Var(choice{&f.serverSide, []string{"false", "auto", "true"}}, "server-side", "false or auto; the merge is always done here")
+	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
+		flags.Lookup("server-side").NoOptDefVal = "true"
+	}
+	flags.BoolVar(&f.recreatePods, "recreate-pods", false, "refused: use restart")
+	_ = flags.MarkHidden("recreate-pods")
+	flags.BoolVar(&f.forceConflicts, "force-conflicts", false, "refused: a three-way merge has no conflicts")
+	_ = flags.MarkHidden("server-side")
+	_ = flags.MarkHidden("force-conflicts")
+}
+
+func defaultMaxHistory() int {
+	if limit, err := strconv.Atoi(os.Getenv("HELM_MAX_HISTORY")); err == nil {
+		return limit
+	}
+	return 10
+}
+
+// start checks the flags, and returns them as options together with the display for the operation's events.
+func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (release.Options, *view.Display, error) {
+	opts := f.opts
+	switch {
+	case f.serverSide == "true":
+		return opts, nil, errors.New("--server-side is not supported: each patch is computed here, so that the plan can show it\nLeave the flag out. Releases that Helm applied server-side work as they are")
+	case f.recreatePods:
+		return opts, nil, errors.New("--recreate-pods is not supported: it deletes all pods at once\nRun 'kubectl release restart' afterwards, which replaces them within their rollout's limits")
+	case f.forceConflicts:
+		return opts, nil, errors.New("--force-conflicts is for server-side apply, and a three-way merge has no conflicts\nLeave the flag out: the chart's fields win, and the plan shows each edit that this reverts")
+	case opts.Timeout < 0 || opts.MaxHistory < 0:
+		return opts, nil, errors.New("--timeout and --history-max cannot be negative")
+	}
+	opts.Options, opts.NoHooks, opts.Wait, opts.DryRun = change.opts, change.noHooks, waits[f.wait], dryRuns[f.dryRun]
+	outliveClosedPipe()
+	display := f.progress.start(a)
+	if f.confirm {
+		opts.KeptFields = true
+		opts.Confirm = func(plan *release.Plan) error {
+			display.Confirming(plan)
+			if err := a.printPlan(a.ErrOut, plan, change.showSecrets); err != nil {
+				return err
+			}
+			return a.ask(ctx, fmt.Sprintf("Go on with the %s of %s?", plan.Operation, plan.Name))
+		}
+	}
+	return opts, display, nil
+}
+
+// ask returns nil if the user answers yes.
+func (a *app) ask(ctx context.Context, question string) error {
+	_, _ = fmt.Fprint(a.ErrOut, question+" [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.In).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("not confirmed; nothing was changed")
+}
