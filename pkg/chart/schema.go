@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/message"
 
 	"example.com/kubectl-release/internal/parallel"
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/chart/internal/tables"
 	"example.com/kubectl-release/pkg/chart/values"
 )
@@ -44,9 +45,7 @@ func (p *Prepared) checkSchemas(table map[string]any, hints []string) error {
 	if err != nil || len(lines) == 0 {
 		return err
 	}
-	if more := len(lines) - maxViolations; more > 0 {
-		lines = append(lines[:maxViolations], fmt.Sprintf("and %d more", more))
-	}
+	lines = words.Shorten(lines, maxViolations)
 	return errors.New("the values do not meet the chart's schema:\n  " + strings.Join(append(lines, hints...), "\n  ") +
 		"\nCorrect them, or pass --skip-schema-validation if the schema is wrong")
 }

@@ -5,10 +5,17 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"example.com/kubectl-release/internal/nested"
 )
 
 // Object is a Kubernetes object of any kind.
 type Object = unstructured.Unstructured
+
+// Annotation returns one annotation of obj, without copying the others.
+func Annotation(obj *Object, key string) string {
+	return nested.Get[string](obj.Object, "metadata", "annotations", key)
+}
 
 // Ref identifies an object. It has no API version, because every version serves the same object.
 type Ref struct {

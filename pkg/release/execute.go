@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -150,12 +153,21 @@ func (j *job) watch(ctx context.Context) (err error) {
 }
 
 func (j *job) await(ctx context.Context, targets []rollout.Target) (*rollout.Outcome, error) {
-	return rollout.Watch(ctx, j.client, targets, rollout.Options{
-		Timeout:     j.opts.Timeout,
-		WaitForJobs: j.opts.WaitForJobs,
-		Unstick:     j.lock != nil && (j.plan.Operation == Rollback || j.undoing || !j.past.settled()),
-		OnHeldUp:    func(workload kube.Ref) { j.makeWayFor(ctx, workload) },
-	}, j.emitRollout)
+	opts := rollout.Options{Timeout: j.opts.Timeout, WaitForJobs: j.opts.WaitForJobs, OnShortage: func(s rollout.Shortage) { j.makeWayFor(ctx, s.Workload) }}
+	if j.lock != nil && (j.plan.Operation == Rollback || j.undoing || !j.past.settled()) {
+		opts.DeleteStuckPod = j.podDeleter(ctx)
+	}
+	return rollout.Watch(ctx, j.client, targets, opts, j.emitRollout)
+}
+
+func (j *job) podDeleter(ctx context.Context) func(*kube.Object) error {
+	return func(pod *kube.Object) error {
+		_, err := j.client.Delete(ctx, kube.Pods, pod.GetNamespace(), pod.GetName(), metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.GetUID()))})
+		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+			return nil
+		}
+		return err
+	}
 }
 
 func (j *job) targets() []rollout.Target {

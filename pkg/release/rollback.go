@@ -127,7 +127,7 @@ func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (
 	if len(targets) == 0 {
 		return nil, nothingEarlier
 	}
-	if _, err := rollout.Watch(j.lock.Context(), r.client, targets, rollout.Options{Timeout: opts.Timeout, Unstick: true}, j.emitRollout); err != nil {
+	if _, err := rollout.Watch(j.lock.Context(), r.client, targets, rollout.Options{Timeout: opts.Timeout, DeleteStuckPod: j.podDeleter(ctx)}, j.emitRollout); err != nil {
 		return nil, &FailedError{Operation: Rollback, Cause: j.report(err)}
 	}
 	return result, nil

@@ -135,7 +135,7 @@ func (j *job) giveBack(ctx context.Context, failed *FailedError) {
 	if len(targets) == 0 || j.opts.Wait == WaitForHooks {
 		return
 	}
-	if _, err := rollout.Watch(ctx, j.client, targets, rollout.Options{Timeout: j.opts.Timeout, Unstick: true}, j.emitRollout); err != nil {
+	if _, err := rollout.Watch(ctx, j.client, targets, rollout.Options{Timeout: j.opts.Timeout, DeleteStuckPod: j.podDeleter(ctx)}, j.emitRollout); err != nil {
 		failed.say("It is not ready again: %s", j.plan.Redact(err.Error()))
 	}
 }

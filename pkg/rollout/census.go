@@ -7,6 +7,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+
+	"example.com/kubectl-release/pkg/kube"
 )
 
 // census is a workload's pods at one moment.
@@ -112,7 +114,7 @@ func countStateful(w *workload, f *family, newTemplate bool, now time.Time) cens
 // countDaemons finds the new revision's hash on a pod that was made from it, which spares reading the history.
 func countDaemons(w *workload, f *family, down map[string]bool, now time.Time) census {
 	var c census
-	pods, generation := f.pods.byOwner[w.uid], annotation(w.object, appsv1.DeprecatedTemplateGeneration)
+	pods, generation := f.pods.byOwner[w.uid], kube.Annotation(w.object, appsv1.DeprecatedTemplateGeneration)
 	for _, p := range pods {
 		if label(p.object, "pod-template-generation") == generation {
 			c.to = p.revision

@@ -42,7 +42,7 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 	}
 
 	pods := t.allPods()
-	if isJob(t.ref) { // the Job's own watch may be ahead of its pods'
+	if t.ref.IsJob() { // the Job's own watch may be ahead of its pods'
 		var err error
 		if pods, err = podsOf(ctx, client, t.current); err != nil {
 			miss("pods", "list pods", err)
@@ -83,7 +83,7 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 // losesItsPods reports whether obj is a Job whose pods may be deleted as soon as it fails: by its TTL, or by its
 // controller, since they would go on restarting.
 func losesItsPods(obj *kube.Object) bool {
-	return expires(obj) || isJob(kube.RefOf(obj)) && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
+	return expires(obj) || kube.RefOf(obj).IsJob() && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
 }
 
 // saveLogs reads the tail of each failed run of a Job's containers while it can.
@@ -114,7 +114,7 @@ func unreadable(what, right string, err error) string {
 
 // witness picks the pod that best shows the failure. pods are in the order of their creation, for a Job.
 func (t *tracker) witness(pods []*pod) *pod {
-	if !isJob(t.ref) {
+	if !t.ref.IsJob() {
 		if t.failure.Reason == Refused {
 			return nil
 		}
@@ -206,7 +206,7 @@ func readWarnings(ctx context.Context, client *kube.Client, namespace string, su
 // podsOf reads a Pod again, or a Job's pods in the order of their creation.
 func podsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]*pod, error) {
 	opts := kube.Named(obj.GetName())
-	if isJob(kube.RefOf(obj)) {
+	if kube.RefOf(obj).IsJob() {
 		opts = kube.ListOptions{Labels: cmp.Or(selectorText(selectorOf(obj)), selectorText(jobNamed(obj.GetName())))}
 	}
 	list, err := client.List(ctx, kube.Pods, obj.GetNamespace(), opts)
@@ -224,7 +224,7 @@ func podsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]*pod,
 // Logs reads the logs of a Pod, or of a Job's pods, up to 16 MiB of each container's. Other kinds have none.
 // With an error, it returns what it could read.
 func Logs(ctx context.Context, client *kube.Client, obj *kube.Object) ([]Container, error) {
-	if ref := kube.RefOf(obj); !isJob(ref) && !isPod(ref) {
+	if ref := kube.RefOf(obj); !ref.IsJob() && !ref.IsPod() {
 		return nil, nil
 	}
 	pods, err := podsOf(ctx, client, obj)

@@ -139,12 +139,12 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 		if !t.Blocking || t.progress.State != Waiting || t.loading() || now.Sub(t.movedAt) < stall && now.Sub(t.began) < 5*stall {
 			continue
 		}
-		if isJob(t.ref) && t.family.podSight == unasked {
+		if t.ref.IsJob() && t.family.podSight == unasked {
 			jobs = append(jobs, t)
 			continue
 		}
 		creating := firstPod(t.census.fresh, (*pod).beingCreated)
-		lacksPods := t.workload != nil && t.ref.Kind != deployment && t.census.Starting == 0 || isJob(t.ref) && len(t.census.fresh) == 0
+		lacksPods := t.workload != nil && t.ref.Kind != deployment && t.census.Starting == 0 || t.ref.IsJob() && len(t.census.fresh) == 0
 		if creating != nil || lacksPods {
 			w.followEvents(ctx, t.ref.Namespace)
 		}

@@ -66,7 +66,7 @@ func newJury(targets []Target, opts Options, emit func(Event), now time.Time) *j
 	}
 	for _, target := range targets {
 		t := newTracker(target, now)
-		if isJob(t.ref) && !opts.WaitForJobs {
+		if t.ref.IsJob() && !opts.WaitForJobs {
 			t.Blocking = false
 		}
 		j.trackers = append(j.trackers, t)
@@ -83,7 +83,7 @@ func (j *jury) convene() {
 		}
 		if t.progress.State == Waiting || t.progress.State == Failed {
 			j.open = append(j.open, t)
-		} else if t.Blocking && (t.progress.State == Held || t.workload != nil || isJob(t.ref)) {
+		} else if t.Blocking && (t.progress.State == Held || t.workload != nil || t.ref.IsJob()) {
 			j.report(t, j.began)
 		}
 	}
@@ -91,7 +91,7 @@ func (j *jury) convene() {
 
 // wasFineAndStays reports whether the target is only waiting for its controller to note a change that starts nothing.
 func (t *tracker) wasFineAndStays() bool {
-	if t.Before == nil || isCustom(t.ref) || lacksAddress(t.current) || isJob(t.ref) {
+	if t.Before == nil || isCustom(t.ref) || lacksAddress(t.current) || t.ref.IsJob() {
 		return false
 	}
 	effect, _ := Replaces(t.Before, t.Object)
@@ -101,7 +101,7 @@ func (t *tracker) wasFineAndStays() bool {
 func (j *jury) measure(t *tracker, now time.Time) {
 	calm := latest(j.began, j.starting.otherThan(t))
 	t.measure(examiner{surroundings: j.surroundings, now: now, calm: calm, crashCalm: latest(calm, j.down.otherThan(t))})
-	if j.opts.Unstick && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
+	if j.opts.DeleteStuckPod != nil && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
 		t.progress.State, t.progress.Message = Waiting, "Deleting the unready pods of the failed revision."
 	}
 	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {

@@ -3,6 +3,8 @@ package rollout
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -27,12 +29,21 @@ type Options struct {
 	Timeout time.Duration
 	// WaitForJobs waits until Jobs are complete. Otherwise a Job that has not failed holds nothing up.
 	WaitForJobs bool
-	// Unstick deletes the unready pods that a failed revision has left in a StatefulSet, whose controller would
-	// wait for them for ever. It is for a rollback, and for a deploy that follows a failed one.
-	Unstick bool
-	// OnHeldUp is called at most once for a workload, when its new pods lack a host port, a volume or quota that
-	// other pods may hold. It runs on Watch's goroutine, and the grace for that workload starts when it returns.
-	OnHeldUp func(workload kube.Ref)
+	// DeleteStuckPod, if set, is asked to delete each unready pod that a failed revision has left in a StatefulSet,
+	// whose controller would wait for it for ever. It is for a rollback, and for a deploy that follows a failed one.
+	DeleteStuckPod func(pod *kube.Object) error
+	// OnShortage is called at most once for a workload, when its new pods lack something that other pods may hold.
+	// It runs on Watch's goroutine, and the grace for that workload starts when it returns.
+	OnShortage func(Shortage)
+}
+
+// Shortage is a host port, a volume or quota that a workload's new pods lack.
+type Shortage struct {
+	Workload kube.Ref
+	// Quota names the ResourceQuota that has refused a pod, and Requested is the part of the pod's demand that did
+	// not fit. With no Quota, the pod exists, and lacks a host port or a volume.
+	Quota     string
+	Requested corev1.ResourceList
 }
 
 // Outcome is where each target stood when Watch or Look returned, in the order of the targets.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/kubectl-release/internal/nested"
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -190,7 +191,7 @@ func (c *container) fault() Reason {
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed", "ImageInspectError":
 		return ImagePull
 	case "CreateContainerConfigError":
-		if mentions(c.State.Waiting.Message, "not found", "couldn't find key") {
+		if words.Mentions(c.State.Waiting.Message, "not found", "couldn't find key") {
 			return MissingConfig
 		}
 		return CrashLoop
@@ -212,9 +213,4 @@ func (c *container) onProbation(now time.Time) bool {
 	}
 	lastRun := exit.FinishedAt.Sub(exit.StartedAt.Time)
 	return now.Sub(c.upSince) < min(max(lastRun, 0)+minProbation, maxProbation)
-}
-
-func mentions(text string, phrases ...string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

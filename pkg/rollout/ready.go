@@ -34,9 +34,9 @@ func Report(obj *kube.Object) Progress {
 // readiness judges anything but a workload. A hook must have run to its end.
 func readiness(obj *kube.Object, hook bool) (State, string) {
 	switch ref := kube.RefOf(obj); {
-	case isJob(ref):
+	case ref.IsJob():
 		return jobReadiness(obj, hook)
-	case isPod(ref):
+	case ref.IsPod():
 		return podReadiness(obj, hook)
 	case obj.GetDeletionTimestamp() != nil:
 		return Waiting, "It is being deleted."
@@ -118,7 +118,7 @@ func jobReadiness(obj *kube.Object, hook bool) (State, string) {
 
 // expires reports whether obj is a Job that is deleted some time after it has ended.
 func expires(obj *kube.Object) bool {
-	return isJob(kube.RefOf(obj)) && nested.Get[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
+	return kube.RefOf(obj).IsJob() && nested.Get[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
 }
 
 func podReadiness(obj *kube.Object, hook bool) (State, string) {

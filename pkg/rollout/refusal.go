@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/kube"
 )
 
 // examineController looks for what the controller reports, beside the symptoms of the pods.
 func (t *tracker) examineController(e examiner) {
 	c := &t.census
-	if c.Starting > 0 || len(c.leaving) > 0 || isJob(t.ref) && len(c.fresh) > 0 {
+	if c.Starting > 0 || len(c.leaving) > 0 || t.ref.IsJob() && len(c.fresh) > 0 {
 		t.busyAt = e.now // its own pods may be about to free the quota
 	}
 	message := t.refusal(e.surroundings)
@@ -26,7 +27,7 @@ func (t *tracker) examineController(e examiner) {
 	from := latest(t.refusedAt, t.busyAt, e.calm)
 	grace := refusalGrace + from.Sub(t.refusedAt)
 	if demand, ok := parseQuotaRefusal(message); ok {
-		t.quota, s.contended = demand.quota, true
+		t.quota, s.contended, s.demand = demand.quota, true, demand
 		switch quota := e.quotas[kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: demand.quota}]; {
 		case quota == nil && t.busyAt.After(t.refusedAt):
 			grace = longRefusalGrace
@@ -36,7 +37,7 @@ func (t *tracker) examineController(e examiner) {
 		case quota != nil:
 			grace = refusalGrace
 		}
-	} else if mentions(message, "failed calling webhook") {
+	} else if words.Mentions(message, "failed calling webhook") {
 		grace = longRefusalGrace
 	}
 	if s.reason != "" {
@@ -49,7 +50,7 @@ func (t *tracker) examineController(e examiner) {
 
 // withoutPodName cuts the start off a refusal, where each try has another name.
 func withoutPodName(message string) string {
-	if _, cause, found := strings.Cut(message, `" is forbidden: `); found && !mentions(message, "create claim") {
+	if _, cause, found := strings.Cut(message, `" is forbidden: `); found && !words.Mentions(message, "create claim") {
 		return cause
 	}
 	return strings.TrimPrefix(message, "Error creating: ")
@@ -64,7 +65,7 @@ func (t *tracker) refusal(s *surroundings) string {
 	w := s.warnings[warningKey{t.current.GetUID(), failedCreate}]
 	b := t.progress.Budget
 	switch {
-	case isJob(t.ref):
+	case t.ref.IsJob():
 		if slices.ContainsFunc(t.allPods(), func(p *pod) bool { return !p.object.GetCreationTimestamp().Time.Before(w.last) }) {
 			return ""
 		}

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -47,6 +48,8 @@ type symptom struct {
 	stuck bool
 	// contended says that other pods may hold what this one lacks.
 	contended bool
+	// demand is set if a quota has refused the pod.
+	demand demand
 }
 
 // worse orders symptoms by how soon they end the wait.
@@ -111,7 +114,7 @@ func (e examiner) examine(p *pod) symptom {
 	if p.unscheduled != "" {
 		return symptom{
 			cause:     clause("pod "+p.name+" cannot be scheduled", p.unscheduled),
-			contended: mentions(p.unscheduled, "free ports", "readwriteoncepod", "no available disk"),
+			contended: words.Mentions(p.unscheduled, "free ports", "readwriteoncepod", "no available disk"),
 		}
 	}
 	if p.beingCreated() {
@@ -132,7 +135,7 @@ func (e examiner) container(c *container) symptom {
 		return e.pull(c)
 	case fault == MissingConfig, fault == CrashLoop && strings.HasPrefix(c.waiting(), "CreateContainer"):
 		s := symptom{reason: fault, cause: clause("container "+c.Name+" cannot start", cmp.Or(c.State.Waiting.Message, c.waiting())), stuck: true}
-		if !mentions(s.cause, "timed out", "deadline exceeded", "is reserved") { // a busy node
+		if !words.Mentions(s.cause, "timed out", "deadline exceeded", "is reserved") { // a busy node
 			s.due = latest(c.since, e.calm).Add(configGrace)
 		}
 		return s
@@ -145,7 +148,7 @@ func (e examiner) container(c *container) symptom {
 // pull counts tries where it can, because a container shows its last failure all through a slow pull that works.
 func (e examiner) pull(c *container) symptom {
 	s := symptom{reason: ImagePull, cause: clause("image "+c.Image+" cannot be pulled", c.pullCause)}
-	flaky := e.pulled[c.Name] || mentions(strings.ReplaceAll(c.pullCause, c.Image, ""),
+	flaky := e.pulled[c.Name] || words.Mentions(strings.ReplaceAll(c.pullCause, c.Image, ""),
 		"timeout", "timed out", "deadline exceeded", "canceled", "connection re", "unexpected eof", ": eof", "too many requests", "toomanyrequests",
 		"qps exceeded", "service unavailable", "bad gateway", "internal server error", "no space left", "temporary failure", "server misbehaving")
 	switch {
@@ -209,8 +212,8 @@ func (e examiner) volumes(p *pod) symptom {
 	}
 	for _, reason := range []string{failedAttach, failedMount, "FailedCreatePodSandBox"} {
 		w, ok := e.warnings[warningKey{p.uid, reason}]
-		if mended := len(e.configKeys) > 0 && mentions(w.Message, `" not found`, "non-existent"); ok && !mended {
-			return symptom{cause: clause("pod "+p.name+" has not started", w.Message), contended: mentions(w.Message, "multi-attach")}
+		if mended := len(e.configKeys) > 0 && words.Mentions(w.Message, `" not found`, "non-existent"); ok && !mended {
+			return symptom{cause: clause("pod "+p.name+" has not started", w.Message), contended: words.Mentions(w.Message, "multi-attach")}
 		}
 	}
 	return symptom{}

@@ -81,7 +81,7 @@ func (t *tracker) see(obj *kube.Object, now time.Time) {
 	t.current = obj
 	if IsWorkload(t.ref) {
 		t.workload = parseWorkload(obj)
-	} else if isPod(t.ref) {
+	} else if t.ref.IsPod() {
 		t.self = parsePod(obj, t.self, now)
 	}
 }
@@ -150,7 +150,7 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	if t.self != nil {
 		t.census = census{fresh: []*pod{t.self}}
 		e.retries = t.hook || nested.Get[string](t.current.Object, "spec", "restartPolicy") != "Always"
-	} else if isJob(t.ref) {
+	} else if t.ref.IsJob() {
 		t.census, e.retries = census{}, true
 		for _, pod := range t.family.pods.byOwner[t.current.GetUID()] {
 			t.census.sort(pod, true)
@@ -159,10 +159,10 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	t.symptom, t.alike = e.worst(t.census.fresh)
 	// A controller that goes round in circles, or puts the time in its message, is not making progress.
 	const mostMessages = 50
-	if !t.said[p.Message] && (len(t.said) < mostMessages || isJob(t.ref)) {
+	if !t.said[p.Message] && (len(t.said) < mostMessages || t.ref.IsJob()) {
 		t.said[p.Message], t.movedAt = true, e.now
 	}
-	if p.State == Waiting && isJob(t.ref) {
+	if p.State == Waiting && t.ref.IsJob() {
 		t.examineController(e)
 	}
 	// An operator may be a part of the release. What hands out addresses is not, and answers at once.
@@ -197,9 +197,9 @@ func (t *tracker) starting(now time.Time) bool {
 		return false
 	}
 	if t.Blocking && !unanswered(t.current) {
-		return t.workload != nil || isJob(t.ref) || t.self != nil || isCustom(t.ref)
+		return t.workload != nil || t.ref.IsJob() || t.self != nil || isCustom(t.ref)
 	}
-	return !t.untouched && now.Sub(t.movedAt) < patience && (isJob(t.ref) || t.self != nil || isCustom(t.ref) && hasStatus(t.current))
+	return !t.untouched && now.Sub(t.movedAt) < patience && (t.ref.IsJob() || t.self != nil || isCustom(t.ref) && hasStatus(t.current))
 }
 
 // stuckPods returns the unready pods that a failed revision has left in a StatefulSet.
@@ -219,7 +219,7 @@ func (t *tracker) stuckPods() []*pod {
 
 // allPods includes the pods that have ended.
 func (t *tracker) allPods() []*pod {
-	if isJob(t.ref) {
+	if t.ref.IsJob() {
 		return slices.Collect(maps.Values(t.family.pods.byOwner[t.current.GetUID()]))
 	}
 	return slices.Concat(t.census.fresh, t.census.stale)

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/kubectl-release/pkg/kube"
@@ -27,9 +25,9 @@ func Watch(ctx context.Context, client *kube.Client, targets []Target, opts Opti
 // return at once. With no timeout it gets five minutes. The error is a *Failure if the hook is at fault.
 func AwaitCompletion(ctx context.Context, client *kube.Client, hook *kube.Object, timeout time.Duration, emit func(Event)) error {
 	target := Target{Resource: kube.Pods, Object: hook, Blocking: true}
-	if ref := kube.RefOf(hook); isJob(ref) {
+	if ref := kube.RefOf(hook); ref.IsJob() {
 		target.Resource = kube.Jobs
-	} else if !isPod(ref) {
+	} else if !ref.IsPod() {
 		return nil
 	}
 	if timeout <= 0 {
@@ -161,20 +159,20 @@ func (w *watcher) intervene(ctx context.Context, trackers []*tracker) {
 		if !t.Blocking || t.workload == nil {
 			continue
 		}
-		if t.symptom.contended && w.opts.OnHeldUp != nil && !w.heldUp[t] {
+		if t.symptom.contended && w.opts.OnShortage != nil && !w.heldUp[t] {
 			w.heldUp[t] = true
-			w.opts.OnHeldUp(t.ref)
+			w.opts.OnShortage(Shortage{Workload: t.ref, Quota: t.symptom.demand.quota, Requested: t.symptom.demand.requested})
 			t.busyAt = time.Now()
 		}
-		if w.opts.Unstick {
+		if w.opts.DeleteStuckPod != nil {
 			for _, p := range t.stuckPods() {
-				w.unstick(ctx, t, p)
+				w.unstick(t, p)
 			}
 		}
 	}
 }
 
-func (w *watcher) unstick(ctx context.Context, t *tracker, p *pod) {
+func (w *watcher) unstick(t *tracker, p *pod) {
 	const tries = 3 // a controller that keeps making the pod from the failed revision is not fought for ever
 	name := t.ref.Namespace + "/" + p.name
 	if w.deleted[p.uid] || w.deletions[name] == tries {
@@ -182,8 +180,7 @@ func (w *watcher) unstick(ctx context.Context, t *tracker, p *pod) {
 	}
 	w.deleted[p.uid] = true
 	w.deletions[name]++
-	_, err := w.client.Delete(ctx, kube.Pods, t.ref.Namespace, p.name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.uid}})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+	if err := w.opts.DeleteStuckPod(p.object); err != nil {
 		t.undeletable = clause("pod "+p.name+" of the failed revision must be deleted", err.Error())
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,9 +26,6 @@ const (
 func IsWorkload(ref kube.Ref) bool {
 	return ref.Group == "apps" && (ref.Kind == deployment || ref.Kind == statefulSet || ref.Kind == daemonSet)
 }
-
-func isJob(ref kube.Ref) bool { return ref.Is(kube.Jobs.Group, kube.Jobs.Kind) }
-func isPod(ref kube.Ref) bool { return ref.Is(kube.Pods.Group, kube.Pods.Kind) }
 
 // workload is what matters here of a Deployment, a StatefulSet, a DaemonSet or a ReplicaSet.
 type workload struct {
@@ -131,7 +127,9 @@ func (w *workload) available() int {
 }
 
 // revision is the number of a Deployment's or a ReplicaSet's template.
-func (w *workload) revision() string { return annotation(w.object, deploymentutil.RevisionAnnotation) }
+func (w *workload) revision() string {
+	return kube.Annotation(w.object, deploymentutil.RevisionAnnotation)
+}
 
 // missedDeadline returns the condition by which a Deployment says that it is stuck, or the zero one.
 func (w *workload) missedDeadline() condition {
@@ -159,34 +157,12 @@ func sameTemplate(a, b map[string]any) bool {
 		maps.EqualFunc(labels(a), labels(b), reflect.DeepEqual) && reflect.DeepEqual(a["spec"], b["spec"])
 }
 
-// writesToClaim reports whether a container of a workload's pods mounts a persistent claim for writing.
-func writesToClaim(obj *kube.Object) bool {
-	claims := map[string]bool{}
-	for _, template := range decode[appsv1.StatefulSetSpec](obj.Object, "spec").VolumeClaimTemplates {
-		claims[template.Name] = true
-	}
-	spec := decode[corev1.PodSpec](templateOf(obj), "spec")
-	for _, volume := range spec.Volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil && !claim.ReadOnly {
-			claims[volume.Name] = true
-		}
-	}
-	return slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return claims[m.Name] && !m.ReadOnly }) ||
-			slices.ContainsFunc(c.VolumeDevices, func(d corev1.VolumeDevice) bool { return claims[d.Name] })
-	})
-}
-
 // decode reads a nested map into a struct. The server has checked the types of built-in kinds, so only a
 // manifest that it has yet to refuse, or an unusual custom resource, leaves the struct incomplete.
 func decode[T any](obj map[string]any, path ...string) T {
 	var typed T
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(nested.Get[map[string]any](obj, path...), &typed)
 	return typed
-}
-
-func annotation(obj *kube.Object, key string) string {
-	return nested.Get[string](obj.Object, "metadata", "annotations", key)
 }
 
 func label(obj *kube.Object, key string) string {
@@ -199,4 +175,9 @@ func controllerOf(obj *kube.Object) types.UID {
 		return owner.UID
 	}
 	return ""
+}
+
+// writesToClaim reports whether a container of a workload's pods mounts a PersistentVolumeClaim for writing.
+func writesToClaim(obj *kube.Object) bool {
+	return slices.ContainsFunc(kube.ClaimsOf(obj), func(c kube.Claim) bool { return c.Written })
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -99,7 +100,7 @@ func (d *Display) waitRows(columns, rows int) []string {
 	footer = append(footer, Clip("  "+clipName(Line(waits[0].Ref.String()), columns/3)+": "+rolloutSentence(waits[0].Progress), columns))
 	if room := max(1, rows-1-len(footer)); len(waits) > room {
 		shown := max(1, room-1)
-		footer = slices.Insert(footer, 0, fmt.Sprintf("  and %d more", len(waits)-shown))
+		footer = slices.Insert(footer, 0, "  "+words.More(len(waits)-shown))
 		waits = waits[:shown]
 	}
 	var table [][]string
