@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -25,24 +26,17 @@ func Example() {
 	settings := &kube.Object{Object: map[string]any{
 		"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "settings"}, "data": map[string]any{"log": "info"},
 	}}
-	request := apply.Request{Owner: apply.Owner{Namespace: "default"}, Desired: []apply.Manifest{{Object: settings}}}
-	observation, err := apply.NewReader(client).Observe(ctx, request)
+	request := plan.Request{Owner: plan.Owner{Namespace: "default"}, Desired: []plan.Manifest{{Object: settings}}}
+	reader := apply.NewReader(client)
+	p, err := reader.CheckedPlan(ctx, request.Plan, apply.CheckOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	plan := apply.Compute(observation)
-	if err := apply.Preflight(ctx, client, plan, false); err != nil || plan.Err() != nil {
-		log.Fatal(err, plan.Err())
-	}
-	executor := apply.Executor{Client: client, OnStep: func(step apply.Step) { fmt.Println(step.Action, step.Ref) }}
-	if err := executor.Apply(ctx, plan); err != nil {
+	if err := p.Err(); err != nil {
 		log.Fatal(err)
 	}
-}
-
-func ExamplePlan_Redact() {
-	secret := &kube.Object{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"password": "hunter2"}}}
-	plan := apply.Unplanned(apply.Request{Desired: []apply.Manifest{{Object: secret}}})
-	fmt.Println(plan.Redact("cannot log in with hunter2 (aHVudGVyMg==)"))
-	// Output: cannot log in with *** (***)
+	run := reader.Start(p, apply.RunOptions{OnProgress: func(step apply.Progress) { fmt.Println(step.Action, step.Ref) }})
+	if err := run.Finish(ctx); err != nil {
+		log.Fatal(err)
+	}
 }

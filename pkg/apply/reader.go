@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -17,11 +18,14 @@ const listFrom = 12
 // Reader reads live objects, each at most once. Reads can start before their results are needed, so that
 // they overlap with rendering. A Reader is a snapshot: to see later changes, make a new one.
 type Reader struct {
+	// Older, if set, loads the revisions before the last good one.
+	Older func(context.Context) []plan.Revision
+
 	client *kube.Client
 
 	mu      sync.Mutex
 	objects map[address]*pendingObject
-	lists   map[collection]func() ([]*kube.Object, error)
+	lists   map[plan.Query]func() ([]*kube.Object, error)
 }
 
 type collection struct {
@@ -42,7 +46,7 @@ type pendingObject struct {
 
 // NewReader returns a Reader that has read nothing yet.
 func NewReader(client *kube.Client) *Reader {
-	return &Reader{client: client, objects: map[address]*pendingObject{}, lists: map[collection]func() ([]*kube.Object, error){}}
+	return &Reader{client: client, objects: map[address]*pendingObject{}, lists: map[plan.Query]func() ([]*kube.Object, error){}}
 }
 
 // Get returns one object, or nil if it does not exist. The caller must not change it.
@@ -59,24 +63,29 @@ func (r *Reader) Get(ctx context.Context, res kube.Resource, namespace, name str
 	return pending.object, pending.err
 }
 
-// List returns all objects of a kind in a namespace, or in all if namespace is empty. The caller must not
-// change them.
-func (r *Reader) List(ctx context.Context, res kube.Resource, namespace string) ([]*kube.Object, error) {
-	at := collection{res, namespace}
+// List returns the objects that a query selects. The caller must not change them.
+func (r *Reader) List(ctx context.Context, query plan.Query) ([]*kube.Object, error) {
 	r.mu.Lock()
-	read := r.lists[at]
+	read := r.lists[query]
 	if read == nil {
 		read = sync.OnceValues(func() ([]*kube.Object, error) {
-			list, err := r.client.List(ctx, res, namespace, kube.ListOptions{})
+			list, err := r.client.List(ctx, query.Resource, query.Namespace, query.ListOptions)
 			if err != nil {
 				return nil, err
 			}
 			return list.Items, nil
 		})
-		r.lists[at] = read
+		r.lists[query] = read
 	}
 	r.mu.Unlock()
 	return read()
+}
+
+// Fresh returns a Reader like r that has read nothing yet.
+func (r *Reader) Fresh() *Reader {
+	fresh := NewReader(r.client)
+	fresh.Older = r.Older
+	return fresh
 }
 
 // start begins to read those of the objects that are not on their way yet. If they are expected to be ours,
@@ -122,7 +131,7 @@ func (r *Reader) readFromList(ctx context.Context, at collection, wanted map[str
 	opts := kube.ListOptions{Limit: 2*len(wanted) + listFrom}
 	switch {
 	case ours:
-		opts.Labels = managedByLabel + "=" + managedByHelm
+		opts.Labels = plan.ManagedSelector
 	case at.resource == kube.Secrets:
 		opts.Fields = "type!=helm.sh/release.v1" // release records are large
 	}

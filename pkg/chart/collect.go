@@ -93,7 +93,7 @@ func (h *head) read(document any) error {
 		if err != nil {
 			return err
 		}
-		if strings.HasPrefix(key, hookAnnotation) {
+		if strings.HasPrefix(key, HookAnnotation) {
 			if h.annotations == nil {
 				h.annotations = map[string]string{}
 			}
@@ -149,7 +149,7 @@ func (c *collector) result() (*Rendered, error) {
 	rendered := &Rendered{}
 	for _, e := range c.entries {
 		document := Document{Source: e.file.name, Content: e.part.Text}
-		if _, isHook := e.annotations[hookAnnotation]; !isHook {
+		if _, isHook := e.annotations[HookAnnotation]; !isHook {
 			rendered.Documents = append(rendered.Documents, document)
 		} else if hook, err := e.hook(document); err != nil {
 			rendered.Warnings = append(rendered.Warnings, err.Error())
@@ -161,24 +161,18 @@ func (c *collector) result() (*Rendered, error) {
 	return rendered, nil
 }
 
-const hookAnnotation = "helm.sh/hook"
-
-var hookEvents = []string{
-	"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete", "post-delete", "test",
-}
-
 func (h *head) hook(document Document) (Hook, error) {
 	hook := Hook{
-		Document: document, Name: h.name, Kind: h.kind, Events: h.words(hookAnnotation),
-		DeletePolicies: h.words(hookAnnotation + "-delete-policy"), LogPolicies: h.words(hookAnnotation + "-output-log-policy"),
+		Document: document, Name: h.name, Kind: h.kind, Events: h.words(HookAnnotation),
+		DeletePolicies: h.words(HookAnnotation + "-delete-policy"), LogPolicies: h.words(HookAnnotation + "-output-log-policy"),
 	}
-	if weight, err := strconv.Atoi(h.annotations[hookAnnotation+"-weight"]); err == nil {
+	if weight, err := strconv.Atoi(h.annotations[HookAnnotation+"-weight"]); err == nil {
 		hook.Weight = weight
 	}
 	for i, event := range hook.Events {
 		if event == "test-success" {
-			hook.Events[i] = "test"
-		} else if !slices.Contains(hookEvents, event) {
+			hook.Events[i] = TestHook
+		} else if !isHookEvent(event) {
 			return Hook{}, fmt.Errorf("%s: %s/%s is left out, because %q is not a hook event", document.Source, h.kind, h.name, event)
 		}
 	}

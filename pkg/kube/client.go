@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
@@ -86,6 +88,8 @@ type Request struct {
 	Body        []byte
 	ContentType string // JSON if empty
 	Accept      string // JSON if empty
+	// Once keeps a request from being sent again if it may have landed; see MayHaveLanded.
+	Once bool
 }
 
 // Do sends req and returns the body of the reply. It tries again after 429, a passing 5xx, a broken
@@ -93,7 +97,7 @@ type Request struct {
 // Conflict or NotFound. A refusal is an apimachinery StatusError; no reply at all is an *UnreachableError.
 func (c *Client) Do(ctx context.Context, req Request) ([]byte, error) {
 	var body []byte
-	err := c.retry(ctx, func() error {
+	attempt := func() error {
 		select {
 		case c.slots <- struct{}{}:
 			defer func() { <-c.slots }()
@@ -113,8 +117,25 @@ func (c *Client) Do(ctx context.Context, req Request) ([]byte, error) {
 		}
 		body = buf.Bytes()
 		return nil
+	}
+	var unknown error
+	err := c.retry(ctx, func() error {
+		err := attempt()
+		if req.Once && MayHaveLanded(err) {
+			unknown, err = err, nil
+		}
+		return err
 	})
-	return body, err
+	return body, cmp.Or(err, unknown)
+}
+
+// MayHaveLanded reports whether the server may have carried out a write although it failed with err.
+func MayHaveLanded(err error) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus.Code >= http.StatusInternalServerError && !IsWebhookDown(err)
+	}
+	_, unreachable := errors.AsType[*UnreachableError](err)
+	return unreachable
 }
 
 // Stream is Do for a reply that is read as it comes, such as a watch or a log. The caller closes it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/kubectl-release/internal/nested"
@@ -15,6 +16,19 @@ type Object = unstructured.Unstructured
 // Annotation returns one annotation of obj, without copying the others.
 func Annotation(obj *Object, key string) string {
 	return nested.Get[string](obj.Object, "metadata", "annotations", key)
+}
+
+// MergePatch returns the JSON merge patch that turns from into to.
+func MergePatch(from, to *Object) ([]byte, error) {
+	before, err := from.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	after, err := to.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch(before, after)
 }
 
 // Ref identifies an object. It has no API version, because every version serves the same object.
@@ -36,9 +50,6 @@ func (r Ref) String() string { return r.Kind + "/" + r.Name }
 
 // Is reports whether r is of the given group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Group == group && r.Kind == kind }
-
-// Pattern returns what Matches takes for r and for nothing in another namespace.
-func (r Ref) Pattern() string { return strings.TrimPrefix(r.Namespace+"/"+r.String(), "/") }
 
 // Matches reports whether a user's KIND, KIND/NAME or NAMESPACE/KIND/NAME selects r. The kind may be in any case.
 func (r Ref) Matches(pattern string) bool {

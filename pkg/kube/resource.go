@@ -22,6 +22,7 @@ var (
 	Nodes               = Resource{"", "v1", "Node", "nodes", false}
 	Namespaces          = Resource{"", "v1", "Namespace", "namespaces", false}
 	Claims              = Resource{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true}
+	Quotas              = Resource{"", "v1", "ResourceQuota", "resourcequotas", true}
 	Deployments         = Resource{"apps", "v1", "Deployment", "deployments", true}
 	ReplicaSets         = Resource{"apps", "v1", "ReplicaSet", "replicasets", true}
 	StatefulSets        = Resource{"apps", "v1", "StatefulSet", "statefulsets", true}

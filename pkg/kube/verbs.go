@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,11 +47,15 @@ func (o ListOptions) Query() url.Values {
 type WriteOptions struct {
 	DryRun bool
 	Strict bool // refuse unknown and duplicate fields
+	// Manager is the field manager, if that is not FieldManager.
+	Manager string
+	// Once is as in Request.
+	Once bool
 }
 
 // Query returns the options as URL parameters.
 func (o WriteOptions) Query() url.Values {
-	query := url.Values{"fieldManager": {FieldManager}}
+	query := url.Values{"fieldManager": {cmp.Or(o.Manager, FieldManager)}}
 	if o.DryRun {
 		query.Set("dryRun", metav1.DryRunAll)
 	}
@@ -143,7 +148,7 @@ func (c *Client) write(ctx context.Context, method, path string, obj *Object, op
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", RefOf(obj), err)
 	}
-	return c.object(ctx, Request{Method: method, Path: path, Query: opts.Query(), Body: body})
+	return c.object(ctx, Request{Method: method, Path: path, Query: opts.Query(), Body: body, Once: opts.Once})
 }
 
 func (c *Client) object(ctx context.Context, req Request) (*Object, error) {

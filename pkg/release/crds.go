@@ -4,9 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"sync"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -18,7 +19,7 @@ import (
 
 // crdDocuments is a chart's crds/ folder, sorted by whether a plan must look at it.
 type crdDocuments struct {
-	toPlan  []apply.Manifest
+	toPlan  []plan.Manifest
 	inPlace []history.CRDState
 	digests map[string]string // of the documents behind toPlan, by the name of their CRD
 }
@@ -75,12 +76,15 @@ func (r *Release) sortCRDs(s *snapshot, documents []chart.Document) (crdDocument
 	return crds, nil
 }
 
-// states returns what to record once the plan's CRDs have been applied.
-func (d crdDocuments) states(plan *apply.Plan) []history.CRDState {
-	states := d.inPlace
-	for _, c := range plan.Changes {
-		live, digest := c.Current(), d.digests[c.Ref.Name]
-		if c.FromCRDs && c.Resource == kube.CRDs && digest != "" && (c.Done || c.Action == apply.Unchanged) {
+// states returns the CRDs that a run has applied or found as wanted. One that was held back is not among them.
+func (d crdDocuments) states(p *plan.Plan, journal plan.Journal) []history.CRDState {
+	states := slices.Clip(d.inPlace)
+	for _, c := range p.Filter(func(c *plan.Change) bool { return c.FromCRDs && c.Resource == kube.CRDs }) {
+		live, matches := journal.Applied(c)
+		if c.Action == plan.Unchanged {
+			live, matches = c.Live, true
+		}
+		if digest := d.digests[c.Ref.Name]; matches && digest != "" {
 			states = append(states, history.CRDState{Digest: digest, Name: c.Ref.Name, UID: live.GetUID(), Generation: live.GetGeneration()})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -21,12 +22,12 @@ func (r *Release) Deploy(ctx context.Context, spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.inTurn(ctx, spec.Options, func(s *snapshot) (*Result, error) {
-		j, err := d.plan(ctx, s)
+	return r.retryIfStale(ctx, spec.Options, func(s *snapshot) (*Result, error) {
+		op, err := d.plan(ctx, s)
 		if err != nil {
 			return nil, err
 		}
-		return j.run(ctx)
+		return op.carryOut(ctx)
 	})
 }
 
@@ -43,11 +44,11 @@ func (r *Release) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := d.plan(ctx, s)
+	op, err := d.plan(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return j.plan, nil
+	return op.plan, nil
 }
 
 // deploy is an install or an upgrade before it has a plan.
@@ -83,8 +84,8 @@ func (r *Release) newDeploy(ctx context.Context, spec Spec) (*deploy, error) {
 	return d, err
 }
 
-func (d *deploy) plan(ctx context.Context, s *snapshot) (*job, error) {
-	operation, err := d.operation(s)
+func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
+	kind, err := d.kind(s)
 	if err != nil {
 		return nil, err
 	}
@@ -101,31 +102,37 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := d.newJob(ctx, s, operation, d.spec.Options, newRecord(d.spec, in, rendered))
+	op, err := d.newOperation(s, kind, d.spec.Options, newRecord(d.spec, in, rendered))
 	if err != nil {
 		return nil, err
 	}
-	j.preview, j.crds, j.origins, j.record.Labels = d.preview, crds, in.origins, d.labels(s)
-	j.request.CRDs, j.request.Public = crds.toPlan, notesTemplate(d.spec.Chart)
-	j.request.OtherCRDs = crdNames(crds.inPlace)
-	if j.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
+	op.crds, op.origins, op.record.Labels = crds, in.origins, d.labels(s)
+	op.request.CRDs, op.request.OtherCRDs = crds.toPlan, crdNames(crds.inPlace)
+	op.plan.secrets.public = notesTemplate(d.spec.Chart)
+	if op.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(d.refuseEmpty(j), d.planNamespace(j)); err != nil {
+	if err := cmp.Or(d.refuseEmpty(op), d.planNamespace(op)); err != nil {
 		return nil, err
 	}
-	j.plan.Notices = append(j.plan.Notices, rendered.Warnings...)
-	if err := j.makePlan(ctx); err != nil {
+	op.addNotices(rendered.Warnings...)
+	op.plan.Reasons = op.reasons(d.spec)
+	if err := op.makePlan(ctx, d.preview); err != nil {
 		return nil, err
 	}
-	j.plan.Reasons = j.reasons(d.spec)
-	j.plan.Notices = append(j.plan.Notices, j.droppedValues()...)
-	j.plan.Notices = append(j.plan.Notices, j.randomSecrets(func() (*chart.Rendered, error) { return in.Render(ctx, renderOptions) })...)
-	return j, nil
+	if op.onlyTheManifestChanges() {
+		op.plan.Reasons = append(op.plan.Reasons, "manifest changed")
+	}
+	if op.plan.Unchanged() {
+		op.plan.Plan = op.plan.Idle()
+	}
+	op.addNotices(op.droppedValues()...)
+	op.addNotices(op.randomSecrets(func() (*chart.Rendered, error) { return in.Render(ctx, renderOptions) })...)
+	return op, nil
 }
 
-// operation says whether this is an install or an upgrade, or why it may be neither.
-func (d *deploy) operation(s *snapshot) (Operation, error) {
+// kind says whether this is an install or an upgrade, or why it may be neither.
+func (d *deploy) kind(s *snapshot) (Operation, error) {
 	installs := d.spec.Mode == InstallOnly || d.spec.Mode == InstallOrReplace
 	retired := len(s.history.Revisions) > 0 && len(s.Records) == 0 && !s.exists()
 	switch {
@@ -152,50 +159,30 @@ func (d *deploy) labels(s *snapshot) map[string]string {
 }
 
 // refuseEmpty catches the wrong values file or the empty pipe that would delete a whole release.
-func (d *deploy) refuseEmpty(j *job) error {
-	if len(j.request.Desired) > 0 || d.spec.AllowEmpty || j.past.Good == nil || len(j.request.Applied[0].Objects) == 0 {
+func (d *deploy) refuseEmpty(op *operation) error {
+	if len(op.request.Desired) > 0 || d.spec.AllowEmpty || op.past.Good == nil || len(op.request.Applied[0].Objects) == 0 {
 		return nil
 	}
 	return fmt.Errorf("the chart renders no objects, so this upgrade would delete all %d of revision %d\nCheck the chart and its values, or add --allow-empty if that is meant",
-		len(j.request.Applied[0].Objects), j.past.Good.Version)
+		len(op.request.Applied[0].Objects), op.past.Good.Version)
 }
 
 // planNamespace arranges for the release's namespace, which must be there before the first record is.
-func (d *deploy) planNamespace(j *job) error {
-	if len(j.past.history.Revisions) > 0 {
+func (d *deploy) planNamespace(op *operation) error {
+	if len(op.past.history.Revisions) > 0 {
 		return nil
 	}
 	if missing, _ := d.namespaceIsMissing(); !missing {
 		return nil
 	}
 	ref := kube.Ref{Kind: kube.Namespaces.Kind, Name: d.namespace}
-	if !d.spec.CreateNamespace && d.index(j.request.Desired).find(ref) == nil {
+	if !d.spec.CreateNamespace && d.index(op.request.Desired).find(ref) == nil {
 		if d.spec.DryRun == NoDryRun {
 			return fmt.Errorf("namespace %q not found\nAdd --create-namespace, or choose another with --namespace", d.namespace)
 		}
-		j.plan.Notices = append(j.plan.Notices, fmt.Sprintf("namespace %s does not exist; the install needs --create-namespace", d.namespace))
+		op.addNotices(fmt.Sprintf("namespace %s does not exist; the install needs --create-namespace", d.namespace))
 	}
-	j.newNamespace = &kube.Object{}
-	j.newNamespace.SetGroupVersionKind(kube.Namespaces.GVK())
-	j.newNamespace.SetName(d.namespace)
-	j.newNamespace.SetLabels(map[string]string{"name": d.namespace}) // as Helm does
-	j.request.Earlier = append(j.request.Earlier, apply.Manifest{Object: j.newNamespace})
-	return nil
-}
-
-func (j *job) createNamespace(ctx context.Context) error {
-	if j.newNamespace == nil {
-		return nil
-	}
-	namespace := j.newNamespace
-	for _, c := range j.plan.Changes {
-		if c.Ref == kube.RefOf(namespace) {
-			namespace = c.Predicted // the chart's own, with its ownership marks
-		}
-	}
-	if _, err := j.client.Create(ctx, kube.Namespaces, namespace, kube.WriteOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("create namespace %s: %w", j.namespace, err)
-	}
+	op.request.CreateNamespace = true
 	return nil
 }
 
@@ -209,12 +196,8 @@ func notesTemplate(c *chart.Chart) string {
 }
 
 // PlanManifests returns what applying objects that belong to no release would do, as kubectl apply has them.
-func PlanManifests(ctx context.Context, client *kube.Client, namespace string, manifests []apply.Manifest) (*apply.Plan, error) {
-	request := apply.Request{Options: apply.Options{KeptFields: true}, Owner: apply.Owner{Namespace: namespace}, Desired: manifests}
-	observation, err := apply.NewReader(client).Observe(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	plan := apply.Compute(observation)
-	return plan, apply.Preflight(ctx, client, plan, true)
+func PlanManifests(ctx context.Context, client *kube.Client, namespace string, manifests []plan.Manifest) (*Plan, error) {
+	request := plan.Request{Options: plan.Options{KeptFields: true}, Owner: plan.Owner{Namespace: namespace}, Desired: manifests}
+	p, err := apply.NewReader(client).CheckedPlan(ctx, request.Plan, apply.CheckOptions{Preview: true})
+	return &Plan{Plan: p}, err
 }

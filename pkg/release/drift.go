@@ -3,10 +3,8 @@ package release
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"example.com/kubectl-release/pkg/apply"
-	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 )
 
@@ -19,30 +17,30 @@ func (r *Release) Drift(ctx context.Context) (*Plan, error) {
 	if err := r.needsGoodRevision(s); err != nil {
 		return nil, err
 	}
-	j, err := r.planReturnTo(ctx, s, s.Good, Options{Options: apply.Options{KeptFields: true}, DryRun: DryRunServer})
+	op, err := r.planRepair(ctx, s, Options{Options: plan.Options{KeptFields: true}, DryRun: DryRunServer})
 	if err != nil {
 		return nil, err
 	}
 	if latest := s.history.Latest(); !s.settled() {
-		j.plan.Notices = append(j.plan.Notices, fmt.Sprintf("revision %d is %s, so what it changed shows as drift from revision %d", latest.Version, latest.Status, s.Good.Version))
+		op.addNotices(fmt.Sprintf("revision %d is %s, so what it changed shows as drift from revision %d", latest.Version, latest.Status, s.Good.Version))
 	}
-	return j.plan, nil
+	return op.plan, nil
 }
 
 // Repair puts back what has drifted from the deployed revision. It runs no hook, and records no revision.
 func (r *Release) Repair(ctx context.Context, opts Options) (*Result, error) {
-	return r.inTurn(ctx, opts, func(s *snapshot) (*Result, error) {
+	return r.retryIfStale(ctx, opts, func(s *snapshot) (*Result, error) {
 		if err := r.needsGoodRevision(s); err != nil {
 			return nil, err
 		}
 		if latest := s.history.Latest(); !s.settled() {
 			return nil, fmt.Errorf("cannot repair %s, because its latest revision, %d, is %s\nUpgrade it again, or go back with '%s'", r.name, latest.Version, latest.Status, r.command("rollback"))
 		}
-		j, err := r.planReturnTo(ctx, s, s.Good, opts)
+		op, err := r.planRepair(ctx, s, opts)
 		if err != nil {
 			return nil, err
 		}
-		return j.run(ctx)
+		return op.carryOut(ctx)
 	})
 }
 
@@ -53,28 +51,14 @@ func (r *Release) needsGoodRevision(s *snapshot) error {
 	return fmt.Errorf("%s has no deployed revision to compare with\nSee '%s'", r.name, r.command("history"))
 }
 
-// planReturnTo plans a repair: the wanted state is that of a record, and no new one is made.
-func (r *Release) planReturnTo(ctx context.Context, s *snapshot, record *history.Record, opts Options) (*job, error) {
-	j, err := r.newJob(ctx, s, Repair, opts, new(*record))
+// planRepair plans the way back to the last good revision, with no new one.
+func (r *Release) planRepair(ctx context.Context, s *snapshot, opts Options) (*operation, error) {
+	op, err := r.newOperation(s, Repair, opts, new(*s.Good))
 	if err != nil {
 		return nil, err
 	}
-	j.preview, j.request.Restoring = opts.DryRun != NoDryRun, true
-	j.commit = func(ctx context.Context) error { return j.lock.Release(ctx) }
-	if j.request.Desired, err = r.decoder.recorded(record); err != nil {
-		return nil, err
-	}
-	if err := j.makePlan(ctx); err != nil {
-		return nil, err
-	}
-	for _, c := range j.plan.Changes {
-		// An object that Helm applied lacks only our annotation, and a Job that has expired has done its work.
-		onlyAnnotation := c.Action == apply.Update && !slices.ContainsFunc(c.Fields, func(f merge.Field) bool { return f.Action != merge.Keep })
-		if c.Problem == "" && (onlyAnnotation || c.Expired) {
-			c.Action = apply.Unchanged
-		}
-	}
-	return j, nil
+	op.request.Desired = op.request.Applied[0].Objects
+	return op, op.makePlan(ctx, opts.DryRun != NoDryRun)
 }
 
 // Between returns the differences between two recorded revisions, as a plan from the first to the second.
@@ -97,8 +81,8 @@ func (r *Release) Between(ctx context.Context, from, to int) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := r.emptyPlan(Upgrade, records[1])
-	plan.Plan = apply.Between(s.discovery, r.namespace, revisions[0].Objects, revisions[1].Objects)
-	plan.Reasons = r.recordChanges(records[0], records[1])
-	return plan, nil
+	p := r.emptyPlan(Upgrade, records[1])
+	p.Plan = plan.Between(s.discovery, r.namespace, revisions[0], revisions[1])
+	p.Reasons = r.recordChanges(records[0], records[1])
+	return p, nil
 }

@@ -12,6 +12,7 @@ type EventType string
 // The types of events.
 const (
 	EventPlan    EventType = "plan"    // Plan is about to run; an undo sends its own
+	EventReplan  EventType = "replan"  // the cluster has moved, and Plan holds what is now done differently
 	EventStep    EventType = "step"    // Step: an object was written or deleted
 	EventHook    EventType = "hook"    // Hook has started or ended
 	EventRollout EventType = "rollout" // Rollout: an object's progress has changed
@@ -27,7 +28,7 @@ type Event struct {
 	Type    EventType        `json:"type"`
 	Message string           `json:"message,omitempty"`
 	Plan    *Plan            `json:"-"`
-	Step    *apply.Step      `json:"step,omitempty"`
+	Step    *apply.Progress  `json:"step,omitempty"`
 	Hook    *HookEvent       `json:"hook,omitempty"`
 	Rollout *rollout.Event   `json:"rollout,omitempty"`
 	Failure *rollout.Failure `json:"failure,omitempty"`

@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/rollout"
 )
 
 // FailedError is an operation that failed after it had begun to write. Its text holds no Secret's values.
@@ -35,89 +37,69 @@ func (e *FailedError) say(format string, args ...any) {
 }
 
 // fail records a failure, undoes it if that is wanted and safe, and ends the lock.
-func (j *job) fail(ctx context.Context, cause error) *FailedError {
-	if ctx.Err() != nil {
-		cause = &redactedError{text: "interrupted", cause: context.Cause(ctx)}
-	} else if lost := j.lock.Check(); errors.Is(lost, history.ErrLockLost) {
-		cause = lost
-	}
-	failed := &FailedError{Operation: j.plan.Operation, Cause: j.report(cause)}
-	if errors.Is(cause, history.ErrLockLost) {
-		failed.say("Nothing more was written. See '%s'.", j.command("history"))
+func (op *operation) fail(ctx context.Context, cause error) *FailedError {
+	failed := op.failure(ctx, cause)
+	if errors.Is(failed.Cause, history.ErrLockLost) {
 		return failed
 	}
-	j.markFailed(failed.Cause)
-	deploys := j.plan.Operation == Install || j.plan.Operation == Upgrade
-	switch {
-	case ctx.Err() == nil && deploys && j.tryUndo(ctx, failed):
+	// Whoever has interrupted the run, or has not approved it, wants no more writes.
+	_, declined := errors.AsType[notApproved](cause)
+	if ctx.Err() == nil && !declined && op.undo(ctx, failed) {
 		return failed
-	case ctx.Err() == nil && j.opts.CleanupOnFail:
-		j.cleanUp(j.lock.Context(), failed)
 	}
-	if deploys && j.touched {
-		j.suggestWayBack(failed)
+	if op.request.Goal == plan.ToDeploy && op.touched() {
+		op.suggestWayBack(failed)
 	}
-	if j.plan.Operation == Uninstall && j.hookFailed && ctx.Err() == nil {
-		failed.say("To uninstall it without its hooks:\n  %s", j.command("uninstall", "--no-hooks"))
+	if op.plan.Operation == Uninstall && op.run.Journal().FailedHook() != nil && ctx.Err() == nil {
+		failed.say("To uninstall it without its hooks:\n  %s", op.command("uninstall", "--no-hooks"))
 	}
-	j.recordFailure(ctx, failed)
+	op.recordFailure(ctx, failed)
 	return failed
 }
 
-// markFailed words the failure as Helm does, since that is how a failed revision is known once it is superseded.
-func (j *job) markFailed(cause error) {
-	const longest = 300
-	work := map[Operation]string{Install: "Release", Upgrade: "Upgrade", Rollback: "Rollback", Uninstall: "Uninstall"}[j.plan.Operation]
-	text := []rune(strings.Join(strings.Fields(cause.Error()), " "))
-	if len(text) > longest {
-		text = append(text[:longest], '…')
+// failure reports why a run has ended, and marks the record as failed.
+func (op *operation) failure(ctx context.Context, cause error) *FailedError {
+	if ctx.Err() != nil {
+		cause = &redactedError{text: "interrupted", cause: context.Cause(ctx)}
+	} else if lost := op.lock.Check(); errors.Is(lost, history.ErrLockLost) {
+		cause = lost
 	}
-	j.record.Info.Status, j.record.Info.Description = history.Failed, fmt.Sprintf("%s %q failed: %s", work, j.name, string(text))
+	failed := &FailedError{Operation: op.plan.Operation, Cause: op.report(cause)}
+	if errors.Is(cause, history.ErrLockLost) {
+		failed.say("Nothing more was written. See '%s'.", op.command("history"))
+	}
+	op.markFailed(failed.Cause)
+	return failed
 }
 
-func (j *job) recordFailure(ctx context.Context, failed *FailedError) {
+// report sends a failure out as an event, and returns it in a form that is safe to publish.
+func (op *operation) report(err error) error {
+	event := Event{Type: EventFailure, Message: err.Error()}
+	event.Failure, _ = errors.AsType[*rollout.Failure](err)
+	op.emit(event)
+	return op.plan.redactError(err)
+}
+
+func (op *operation) touched() bool { return op.run.Plan().Touched(op.run.Journal()) }
+
+func (op *operation) recordFailure(ctx context.Context, failed *FailedError) {
 	var err error
-	if j.plan.Operation == Repair || j.plan.Operation == Uninstall && !j.touched {
-		err = j.lock.Release(ctx)
+	if op.hold == history.ForRepair || op.hold == history.ForUninstall && !op.touched() {
+		err = op.lock.Release(ctx)
 	} else {
-		err = j.finish(ctx)
+		err = op.finish(ctx)
 	}
 	if err != nil {
 		failed.say("The failure could not be recorded, so the next deploy will take the lock over: %v", err)
 	}
 }
 
-func (j *job) suggestWayBack(failed *FailedError) {
+func (op *operation) suggestWayBack(failed *FailedError) {
 	switch {
-	case j.past.Good != nil:
-		failed.say("Revision %d stays as it failed. To go back to revision %d:\n  %s", j.plan.Revision, j.past.Good.Version, j.command("rollback", strconv.Itoa(j.past.Good.Version)))
-	case j.plan.Operation == Install:
-		failed.say("What the install made stays, for you to look at. Run it again when the cause is fixed, or remove it:\n  %s", j.command("uninstall"))
+	case op.past.Good != nil:
+		const text = "What revision %d changed is still in the cluster. To go back to revision %d:\n  %s"
+		failed.say(text, op.plan.Revision, op.past.Good.Version, op.command("rollback", strconv.Itoa(op.past.Good.Version)))
+	case op.plan.Operation == Install:
+		failed.say("What the install made stays, for you to look at. Run it again when the cause is fixed, or remove it:\n  %s", op.command("uninstall"))
 	}
-}
-
-// tryUndo reports whether it has ended the lock, by an undo that did or did not succeed.
-func (j *job) tryUndo(ctx context.Context, failed *FailedError) bool {
-	removes := j.plan.Operation == Install && j.opts.Undo == UndoAlways
-	if !j.touched && !removes {
-		failed.say("None of the release's objects was changed.")
-		return false
-	}
-	if j.opts.Undo == UndoNever {
-		return false
-	}
-	if reason := j.whyNotUndo(j.lock.Context(), failed.Cause); reason != "" {
-		failed.say("It was not undone, because %s.", reason)
-		return false
-	}
-	switch {
-	case j.past.Good != nil:
-		j.undo(ctx, failed)
-	case removes:
-		j.remove(ctx, failed)
-	default:
-		j.giveBack(j.lock.Context(), failed)
-		return false
-	}
-	return true
 }

@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"example.com/kubectl-release/internal/nested"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/internal/words"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
@@ -18,19 +19,23 @@ import (
 )
 
 // reasons lists what calls for a new revision, apart from the changes to objects.
-func (j *job) reasons(spec Spec) []string {
-	if j.plan.Operation == Install {
+func (op *operation) reasons(spec Spec) []string {
+	if op.plan.Operation == Install {
 		return []string{"new release"}
 	}
-	if !j.past.settled() {
-		return []string{fmt.Sprintf("revision %d is not deployed", j.past.history.Latest().Version)}
+	if !op.past.settled() {
+		return []string{fmt.Sprintf("revision %d is not deployed", op.past.history.Latest().Version)}
 	}
-	before := j.past.Good
-	return append(j.recordChanges(before, j.record), those(map[string]bool{
+	before := op.past.Good
+	return append(op.recordChanges(before, op.record), those(map[string]bool{
 		"description changed": spec.Description != "" && spec.Description != before.Info.Description,
-		"manifest changed":    j.plan.Empty() && !sameObjects(j.request.Applied[0].Objects, j.request.Desired),
 		"--force-revision":    spec.ForceRevision,
 	})...)
+}
+
+// onlyTheManifestChanges reports whether the cluster has already what the chart has newly got, as after a fix by hand.
+func (op *operation) onlyTheManifestChanges() bool {
+	return op.past.settled() && op.plan.Empty() && !sameObjects(op.request.Applied[0].Objects, op.request.Desired)
 }
 
 // recordChanges says in what two records differ, apart from their manifests.
@@ -62,32 +67,30 @@ func sameValues(a, b map[string]any) bool {
 	return len(a)+len(b) == 0 || errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
-func sameObjects(a, b []apply.Manifest) bool {
-	return slices.EqualFunc(a, b, func(a, b apply.Manifest) bool { return reflect.DeepEqual(a.Object.Object, b.Object.Object) })
+func sameObjects(a, b []plan.Manifest) bool {
+	return slices.EqualFunc(a, b, func(a, b plan.Manifest) bool { return reflect.DeepEqual(a.Object.Object, b.Object.Object) })
 }
 
 func (r *Release) sameHooks(a, b []history.Hook, exceptTests bool) bool {
-	objects := func(hooks []history.Hook) ([]apply.Manifest, error) {
-		return r.decoder.hooks(slices.DeleteFunc(slices.Clone(hooks), func(hook history.Hook) bool {
-			return exceptTests && slices.Equal(hook.Events, []string{testEvent})
-		}))
+	if exceptTests {
+		a, b = withoutTests(a), withoutTests(b)
 	}
-	before, errA := objects(a)
-	after, errB := objects(b)
+	before, errA := r.decoder.hooks(a)
+	after, errB := r.decoder.hooks(b)
 	return errA == nil && errB == nil && sameObjects(before, after)
 }
 
 // droppedValues names the values that the revision before had from the user, and this one has not.
-func (j *job) droppedValues() []string {
-	if j.past.Good == nil {
+func (op *operation) droppedValues() []string {
+	if op.past.Good == nil {
 		return nil
 	}
 	given := map[string]bool{}
-	for _, entry := range (values.Origins{}).List(j.record.Config, "") {
+	for _, entry := range (values.Origins{}).List(op.record.Config, "") {
 		given[entry.Path] = true
 	}
 	var dropped []string
-	for _, entry := range (values.Origins{}).List(j.past.Good.Config, "") {
+	for _, entry := range (values.Origins{}).List(op.past.Good.Config, "") {
 		if table, isTable := entry.Value.(map[string]any); !given[entry.Path] && (!isTable || len(table) > 0) {
 			dropped = append(dropped, entry.Path)
 		}
@@ -96,16 +99,14 @@ func (j *job) droppedValues() []string {
 		return nil
 	}
 	const shown = 20
-	if more := len(dropped) - shown; more > 0 {
-		dropped = append(dropped[:shown], fmt.Sprintf("and %d more", more))
-	}
-	return []string{fmt.Sprintf("values of revision %d that are no longer set: %s (--reset-then-reuse-values keeps them)", j.past.Good.Version, strings.Join(dropped, ", "))}
+	dropped = words.Shorten(dropped, shown)
+	return []string{fmt.Sprintf("values of revision %d that are no longer set: %s (--reset-then-reuse-values keeps them)", op.past.Good.Version, strings.Join(dropped, ", "))}
 }
 
 // randomSecrets finds the live Secret values that the chart is about to replace by chance: those that come out
 // differently when it is rendered again.
-func (j *job) randomSecrets(renderAgain func() (*chart.Rendered, error)) []string {
-	secrets := j.plan.Filter(func(c *apply.Change) bool { return c.Ref.Is("", kube.Secrets.Kind) && c.ChangesData() })
+func (op *operation) randomSecrets(renderAgain func() (*chart.Rendered, error)) []string {
+	secrets := op.plan.Filter(func(c *plan.Change) bool { return c.Ref.Is("", kube.Secrets.Kind) && c.ChangesData() })
 	if len(secrets) == 0 {
 		return nil
 	}
@@ -113,8 +114,8 @@ func (j *job) randomSecrets(renderAgain func() (*chart.Rendered, error)) []strin
 	if err != nil {
 		return nil
 	}
-	manifests, _ := j.decoder.manifests(rendered.Documents)
-	again := j.index(manifests)
+	manifests, _ := op.decoder.manifests(rendered.Documents)
+	again := op.index(manifests)
 	var notices []string
 	for _, c := range secrets {
 		twin := again.find(c.Ref)
@@ -137,15 +138,15 @@ func (j *job) randomSecrets(renderAgain func() (*chart.Rendered, error)) []strin
 }
 
 // notRestarted names the workloads that go on with their old configuration.
-func (j *job) notRestarted() []string {
-	stale := j.plan.NotRestarted()
+func (op *operation) notRestarted() []string {
+	stale := op.plan.NotRestarted()
 	var notices []string
 	for _, workload := range slices.SortedFunc(maps.Keys(stale), kube.Ref.Compare) {
 		var read []string
 		for _, ref := range stale[workload] {
 			read = append(read, ref.String())
 		}
-		notices = append(notices, fmt.Sprintf("%s reads %s and will not restart; to restart it: %s", workload, strings.Join(read, ", "), j.command("restart", workload.String())))
+		notices = append(notices, fmt.Sprintf("%s reads %s and will not restart; to restart it: %s", workload, strings.Join(read, ", "), op.command("restart", workload.String())))
 	}
 	return notices
 }

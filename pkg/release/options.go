@@ -5,19 +5,19 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 )
 
 // Wait says what an operation waits for.
-type Wait int
+type Wait = plan.Wait
 
 // The ways to wait.
 const (
-	WaitForNewPods Wait = iota // workloads whose pods it replaces or adds, and those that a failed revision touched
-	WaitForAll                 // every object, and deletions too
-	WaitForHooks               // nothing but hooks
+	WaitForNewPods = plan.WaitForNewPods // workloads whose pods it replaces or adds, and those that a failed revision touched
+	WaitForAll     = plan.WaitForAll     // every object, and deletions too
+	WaitForHooks   = plan.WaitForHooks   // nothing but hooks
 )
 
 // Undo says what follows a failed install or upgrade.
@@ -42,7 +42,7 @@ const (
 
 // Options are the choices that the operations share. The zero value is the safe default.
 type Options struct {
-	apply.Options
+	plan.Options
 	DryRun      DryRun
 	NoHooks     bool
 	Wait        Wait
@@ -57,7 +57,8 @@ type Options struct {
 	Description string
 	// MaxHistory is the number of revisions to keep; 0 keeps all.
 	MaxHistory int
-	// Confirm, if set, sees the checked plan before the first write. An error stops the operation.
+	// Confirm, if set, sees the checked plan before the first write. If the plan changes on the way, it sees
+	// that change too, marked as Replanned. An error stops the operation.
 	Confirm func(*Plan) error
 }
 

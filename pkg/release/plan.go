@@ -1,8 +1,9 @@
 package release
 
 import (
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/history"
 )
 
 // Operation is what a plan is for.
@@ -15,9 +16,21 @@ const (
 	Rollback  Operation = "rollback"
 	Repair    Operation = "repair"
 	Uninstall Operation = "uninstall"
+	Restart   Operation = "restart"
+	Test      Operation = "test"
 )
 
-func (o Operation) addsRevision() bool { return o != Repair && o != Uninstall }
+func (o Operation) goal() plan.Goal {
+	switch o {
+	case Rollback:
+		return plan.ToRollBack
+	case Repair:
+		return plan.ToRepair
+	case Uninstall:
+		return plan.ToUninstall
+	}
+	return plan.ToDeploy
+}
 
 func (o Operation) verb() string {
 	if o == Rollback {
@@ -28,7 +41,7 @@ func (o Operation) verb() string {
 
 // Plan is what an operation will do. Its Redact method masks the release's Secret values in any text.
 type Plan struct {
-	*apply.Plan
+	*plan.Plan
 	Operation Operation
 	Name      string
 	Namespace string
@@ -38,7 +51,23 @@ type Plan struct {
 	Hooks []chart.Hook
 	// Reasons say what is new beside the objects, such as "values changed". They hold no values.
 	Reasons []string
+	// Replanned marks a plan that holds only what has changed since the operation began.
+	Replanned bool
+
+	secrets redactor
 }
 
 // Unchanged reports whether there is nothing to write, and no reason for a new revision.
 func (p *Plan) Unchanged() bool { return p.Empty() && len(p.Reasons) == 0 }
+
+// Err returns what stands in the plan's way, or nil. It is a *plan.Error, with the values of Secrets masked in its text.
+func (p *Plan) Err() error {
+	if err := p.Plan.Err(); err != nil {
+		return p.redactError(err)
+	}
+	return nil
+}
+
+func (r *Release) emptyPlan(operation Operation, record *history.Record) *Plan {
+	return &Plan{Plan: &plan.Plan{}, Operation: operation, Name: r.name, Namespace: r.namespace, Revision: record.Version}
+}

@@ -1,13 +1,16 @@
 package release
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -23,42 +26,102 @@ type redactedError struct {
 func (e *redactedError) Error() string { return e.text }
 func (e *redactedError) Unwrap() error { return e.cause }
 
-// report sends the job's first failure out as an event, and returns err with the Secrets' values masked.
-func (j *job) report(err error) error {
-	safe := &redactedError{text: j.plan.Redact(err.Error()), cause: err}
-	if j.reported {
-		return safe
-	}
-	j.reported = true
-	event := Event{Type: EventFailure, Message: safe.text}
+func (p *Plan) redactError(err error) error {
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
-		// In place, since a caller can reach it through the error too.
-		failure.Redact(j.plan.Redact)
-		event.Failure = failure
+		failure.Redact(p.Redact) // in place, since a caller can reach it through the error too
 	}
-	j.emit(event)
-	return safe
+	return &redactedError{text: p.Redact(err.Error()), cause: err}
 }
 
-func (j *job) redactContainers(containers []rollout.Container) []rollout.Container {
-	for i, c := range containers {
-		containers[i] = c.Redacted(j.plan.Redact)
+// emit sends an operation's event with the values of Secrets masked.
+func (op *operation) emit(event Event) {
+	mask := op.plan.Redact
+	event.Message = mask(event.Message)
+	switch {
+	case event.Failure != nil:
+		event.Failure.Redact(mask)
+	case event.Rollout != nil:
+		event.Rollout = new(event.Rollout.Redacted(mask))
+	case event.Hook != nil:
+		for i, c := range event.Hook.Logs {
+			event.Hook.Logs[i] = c.Redacted(mask)
+		}
 	}
-	return containers
+	op.Release.emit(event)
 }
 
-func (j *job) emitRollout(event rollout.Event) {
-	j.emit(Event{Type: EventRollout, Rollout: new(event.Redacted(j.plan.Redact))})
+func (op *operation) notice(text string) { op.emit(Event{Type: EventNotice, Message: text}) }
+
+// redactor masks the values of Secrets. It reads them on first use.
+type redactor struct {
+	objects []*kube.Object
+	records []*history.Record
+	// public is text that anyone can read. A Secret's value that occurs in it is not masked.
+	public string
+
+	once     sync.Once
+	replacer *strings.Replacer
+}
+
+// Redact masks in text the values of the Secrets that the plan knows, plain or in base64.
+func (p *Plan) Redact(text string) string {
+	if text == "" {
+		return ""
+	}
+	r := &p.secrets
+	r.once.Do(func() {
+		objects := slices.Concat(r.objects, p.Objects())
+		for _, record := range r.records {
+			manifests, _ := new(decoder).recorded(record)
+			hooks, _ := new(decoder).hooks(record.Hooks)
+			for _, m := range slices.Concat(manifests, hooks) {
+				objects = append(objects, m.Object)
+			}
+		}
+		r.replacer = secretReplacer(objects, []string{r.public, p.Name, p.Namespace})
+	})
+	return r.replacer.Replace(text)
+}
+
+// secretReplacer passes over the values that hide nothing, because masking each "1", or a user name that is also the
+// release's, would only make text unreadable.
+func secretReplacer(objects []*kube.Object, public []string) *strings.Replacer {
+	const shortest, shortestLine = 4, 16
+	var values []string
+	for _, obj := range objects {
+		if public = append(public, obj.GetName()); obj.GetKind() == kube.Secrets.Kind {
+			for _, value := range merge.SecretValues(obj.Object) {
+				values = append(values, value, strings.TrimSpace(value)) // a program may drop the newline of a file
+				// The tail of a log may begin in the middle of a key, and a logger may put a prefix on each line.
+				for line := range strings.Lines(value) {
+					if line = strings.TrimSpace(line); len(line) >= shortestLine {
+						values = append(values, line)
+					}
+				}
+			}
+		}
+	}
+	known := strings.Join(public, "\x00")
+	slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, value := range slices.Compact(values) {
+		if len(value) >= shortest && !strings.Contains(known, value) {
+			quoted := strconv.Quote(value)
+			pairs = append(pairs, value, "***", quoted[1:len(quoted)-1], "***")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// knowing returns a plan that is only good for masking the Secrets of a record and of some objects.
+func knowing(record *history.Record, objects ...*kube.Object) *Plan {
+	p := &Plan{Plan: &plan.Plan{}, Name: record.Name, Namespace: record.Namespace}
+	p.secrets.records, p.secrets.objects = []*history.Record{record}, objects
+	return p
 }
 
 // Redactor returns a function that masks the values of a record's Secrets. It reads the record on first use.
-func Redactor(record *history.Record) func(string) string {
-	plan := sync.OnceValue(func() *apply.Plan {
-		plan, _ := new(decoder).unplanned(record)
-		return plan
-	})
-	return func(text string) string { return plan().Redact(text) }
-}
+func Redactor(record *history.Record) func(string) string { return knowing(record).Redact }
 
 // hiddenSecret stands for a Secret's document, in the words of Helm's --hide-secret.
 const hiddenSecret = "# HIDDEN: The Secret output has been suppressed"
@@ -68,16 +131,14 @@ const hiddenSecret = "# HIDDEN: The Secret output has been suppressed"
 func (r *Result) Redacted() *history.Record {
 	record, documents := *r.Record, chart.ParseManifest(r.Record.Manifest)
 	record.Hooks = slices.Clone(record.Hooks)
-	var secrets []apply.Manifest
 	hide := func(document chart.Document) string {
 		if !strings.Contains(document.Content, kube.Secrets.Kind) {
 			return document.Content
 		}
 		objects, _ := new(decoder).decode(document)
-		if !slices.ContainsFunc(objects, func(m apply.Manifest) bool { return m.Object.GetKind() == kube.Secrets.Kind }) {
+		if !slices.ContainsFunc(objects, func(m plan.Manifest) bool { return m.Object.GetKind() == kube.Secrets.Kind }) {
 			return document.Content
 		}
-		secrets = append(secrets, objects...)
 		return hiddenSecret
 	}
 	for i, document := range documents {
@@ -86,48 +147,45 @@ func (r *Result) Redacted() *history.Record {
 	for i, hook := range record.Hooks {
 		record.Hooks[i].Manifest = hide(hookDocument(hook))
 	}
-	plan := apply.Unplanned(apply.Request{Desired: secrets})
-	if r.Plan != nil {
-		plan = r.Plan.Plan
-	}
+	p := cmp.Or(r.Plan, knowing(r.Record))
 	for i, hook := range record.Hooks {
-		record.Hooks[i].Manifest = plan.Redact(hook.Manifest)
+		record.Hooks[i].Manifest = p.Redact(hook.Manifest)
 	}
-	record.Info.Notes = plan.Redact(record.Info.Notes)
+	record.Info.Notes = p.Redact(record.Info.Notes)
 	record.Content = &history.Content{
-		Chart:    history.Chart{Metadata: record.Chart.Metadata, Values: redactTable(record.Chart.Values, plan)},
-		Config:   redactTable(record.Config, plan),
-		Manifest: plan.Redact(chart.JoinManifest(documents)),
+		Chart:    history.Chart{Metadata: record.Chart.Metadata, Values: redactTable(record.Chart.Values, p)},
+		Config:   redactTable(record.Config, p),
+		Manifest: p.Redact(chart.JoinManifest(documents)),
 	}
 	return &record
 }
 
-func redactTable(table map[string]any, plan *apply.Plan) map[string]any {
+func redactTable(table map[string]any, p *Plan) map[string]any {
 	if table == nil {
 		return nil
 	}
 	redacted := make(map[string]any, len(table))
 	for key, value := range table {
-		redacted[key] = redactValue(value, plan)
+		redacted[key] = redactValue(value, p)
 	}
 	return redacted
 }
 
-func redactValue(value any, plan *apply.Plan) any {
+func redactValue(value any, p *Plan) any {
 	switch value := value.(type) {
 	case map[string]any:
-		return redactTable(value, plan)
+		return redactTable(value, p)
 	case []any:
 		redacted := make([]any, len(value))
 		for i, item := range value {
-			redacted[i] = redactValue(item, plan)
+			redacted[i] = redactValue(item, p)
 		}
 		return redacted
 	case string:
-		return plan.Redact(value)
+		return p.Redact(value)
 	case int64, float64:
-		if text := fmt.Sprint(value); plan.Redact(text) != text {
-			return plan.Redact(text)
+		if text := fmt.Sprint(value); p.Redact(text) != text {
+			return p.Redact(text)
 		}
 	}
 	return value

@@ -1,9 +1,9 @@
 // Package release runs the one workflow behind install, upgrade, rollback, repair and uninstall:
 //
-//	render, plan, preflight, record as pending, hooks, apply, watch, prune, record as deployed
+//	render, plan, check, record as pending, run, record as deployed
 //
-// A failed upgrade goes through the same steps again, with the last good revision as the wanted state. The
-// package reports what happens as events, and prints nothing.
+// After a failure, the undo is one more plan that goes through the same steps. The package also has the workflows
+// that need no new revision: test, restart, status and drift. It reports what happens as events, and prints nothing.
 package release
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -60,6 +61,8 @@ func (r *Release) emit(event Event) {
 }
 
 func (r *Release) notice(text string) { r.emit(Event{Type: EventNotice, Message: text}) }
+
+func (r *Release) owner() plan.Owner { return plan.Owner{Name: r.name, Namespace: r.namespace} }
 
 // command words a command on this release for the user to copy.
 func (r *Release) command(verb string, args ...string) string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -65,8 +65,8 @@ func TestOneHandleRunsAReleasesWholeLife(t *testing.T) {
 	r := open(t, e, func(event release.Event) { events = append(events, event.Type) })
 	done(r.Deploy(ctx, spec(2, "1")))
 
-	plan := must[*release.Plan](t)(r.Plan(ctx, spec(1, "2")))
-	if got := fmt.Sprint(plan.Operation, plan.Revision, plan.Count(apply.Update), plan.Count(apply.Delete)); got != "upgrade2 2 1" {
+	p := must[*release.Plan](t)(r.Plan(ctx, spec(1, "2")))
+	if got := fmt.Sprint(p.Operation, p.Revision, p.Count(plan.Update), p.Count(plan.Delete)); got != "upgrade2 2 1" {
 		t.Errorf("operation, revision, updates and deletions are %s", got)
 	}
 	done(r.Deploy(ctx, spec(1, "2")))

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
@@ -106,7 +107,7 @@ func (r *Release) Render(ctx context.Context, spec Spec) (*chart.Rendered, error
 func checkServed(documents []chart.Document, served []string) error {
 	manifests, err := Manifests(documents)
 	for _, m := range manifests {
-		for _, res := range apply.ResourcesOf(m.Object) {
+		for _, res := range plan.ResourcesOf(m.Object) {
 			served = append(served, res.APIVersion()+"/"+res.Kind)
 		}
 	}
@@ -125,13 +126,13 @@ func (r *Release) crdsOf(s *snapshot, spec Spec, in *input) (crdDocuments, error
 	return r.sortCRDs(s, in.CRDs())
 }
 
-func (r *Release) renderOptions(s *snapshot, spec Spec, crds []apply.Manifest) chart.RenderOptions {
+func (r *Release) renderOptions(s *snapshot, spec Spec, crds []plan.Manifest) chart.RenderOptions {
 	opts, version := spec.Render, s.discovery.Version
 	opts.Release = chart.Release{Name: r.name, Namespace: r.namespace, Revision: s.history.NextVersion(), IsInstall: !s.exists(), IsUpgrade: s.exists()}
 	// Helm applies crds/ before it renders, so templates see those kinds on the first install.
 	served := s.discovery.APIVersions()
 	for _, crd := range crds {
-		for _, res := range apply.ResourcesOf(crd.Object) {
+		for _, res := range plan.ResourcesOf(crd.Object) {
 			served = append(served, res.APIVersion(), res.APIVersion()+"/"+res.Kind)
 		}
 	}
@@ -166,7 +167,7 @@ func lookup(ctx context.Context, reader *apply.Reader, res kube.Resource, namesp
 		}
 		return obj.DeepCopy().Object, nil
 	}
-	objects, err := reader.List(ctx, res, namespace)
+	objects, err := reader.List(ctx, plan.Query{Resource: res, Namespace: namespace})
 	items := make([]any, len(objects))
 	for i, obj := range objects {
 		items[i] = obj.DeepCopy().Object

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
@@ -64,21 +64,19 @@ func LiveResources(ctx context.Context, client *kube.Client, record *history.Rec
 // RedactResources returns a copy of groups whose objects are safe to print in a log: a Secret has its keys and no
 // values, and the values of the live and the recorded Secrets are masked in the rest.
 func RedactResources(record *history.Record, groups []*Resources) []*Resources {
-	secrets, _ := new(decoder).recorded(record) // LiveResources has reported any error
+	var secrets []*kube.Object
 	for _, group := range groups {
-		for _, obj := range group.Objects {
-			if group.Resource == kube.Secrets {
-				secrets = append(secrets, apply.Manifest{Object: obj})
-			}
+		if group.Resource == kube.Secrets {
+			secrets = append(secrets, group.Objects...)
 		}
 	}
-	plan := apply.Unplanned(apply.Request{Desired: secrets})
+	p := knowing(record, secrets...)
 	redacted := make([]*Resources, len(groups))
 	for i, group := range groups {
 		redacted[i] = new(*group)
 		redacted[i].Objects = make([]*kube.Object, len(group.Objects))
 		for n, obj := range group.Objects {
-			safe := &kube.Object{Object: redactTable(lastapplied.Redact(obj.Object), plan)}
+			safe := &kube.Object{Object: redactTable(lastapplied.Redact(obj.Object), p)}
 			if group.Resource == kube.Secrets { // one that kubectl apply wrote holds the values
 				unstructured.RemoveNestedField(safe.Object, "metadata", "annotations", lastapplied.Key)
 			}
@@ -116,7 +114,7 @@ type tableRead struct {
 }
 
 func newTableRead(discovery *kube.Discovery, obj *kube.Object, namespace string) *tableRead {
-	resource, served := apply.LocateRecorded(discovery, obj)
+	resource, served := plan.LocateRecorded(discovery, obj)
 	read := &tableRead{resource: resource, namespace: namespace, name: obj.GetName()}
 	if !served {
 		read.absent = "the cluster does not serve this kind"

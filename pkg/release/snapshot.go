@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 )
@@ -19,7 +20,7 @@ type snapshot struct {
 	discovery *kube.Discovery
 	reader    *apply.Reader
 	// applied holds the objects of Records. They are decoded, and their live state is read, while the chart renders.
-	applied func() ([]apply.Revision, error)
+	applied func() ([]plan.Revision, error)
 	// crdsInPlace holds, by digest, the documents from crds/ that are known to need no work.
 	crdsInPlace func() (map[string]history.CRDState, error)
 }
@@ -43,11 +44,12 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 	if s.Recent, err = h.Recent(ctx); err != nil {
 		return nil, err
 	}
+	s.reader.Older = func(ctx context.Context) []plan.Revision { return r.older(ctx, s) }
 	s.crdsInPlace = inBackground(func() (map[string]history.CRDState, error) { return r.findCRDsInPlace(ctx, s), nil })
-	s.applied = inBackground(func() ([]apply.Revision, error) {
+	s.applied = inBackground(func() ([]plan.Revision, error) {
 		revisions, err := r.revisions(h, s.Records)
 		if discovery, discoveryErr := discovered(); err == nil && discoveryErr == nil {
-			s.reader.Prefetch(ctx, discovery, r.namespace, revisions)
+			s.reader.Prefetch(ctx, plan.Expected(discovery, r.namespace, revisions))
 		}
 		return revisions, err
 	})
@@ -55,14 +57,16 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 	return s, err
 }
 
-func (r *Release) revisions(h *history.History, records []*history.Record) ([]apply.Revision, error) {
-	revisions := make([]apply.Revision, len(records))
+func (r *Release) revisions(h *history.History, records []*history.Record) ([]plan.Revision, error) {
+	revisions := make([]plan.Revision, len(records))
 	for i, record := range records {
 		objects, err := r.decoder.recorded(record)
 		if err != nil {
 			return nil, fmt.Errorf("read the manifest of revision %d: %w", record.Version, err)
 		}
-		revisions[i].Objects = objects
+		// A hook that cannot be read only leaves its object unknown.
+		hooks, _ := r.decoder.hooks(withoutTests(record.Hooks))
+		revisions[i] = plan.Revision{Objects: objects, Hooks: hooks, CRDFiles: crdNames(record.Extra.CRDs)}
 		if record.Succeeded() {
 			continue
 		}
@@ -74,9 +78,9 @@ func (r *Release) revisions(h *history.History, records []*history.Record) ([]ap
 	return revisions, nil
 }
 
-// inTurn runs an operation on a snapshot in which nobody holds the release. If someone else gets in between the
+// retryIfStale runs an operation on a snapshot in which nobody holds the release. If someone else gets in between the
 // snapshot and the lock, nothing has been written, and it starts again.
-func (r *Release) inTurn(ctx context.Context, opts Options, operate func(*snapshot) (*Result, error)) (*Result, error) {
+func (r *Release) retryIfStale(ctx context.Context, opts Options, operate func(*snapshot) (*Result, error)) (*Result, error) {
 	const attempts = 10
 	for attempt := 1; ; attempt++ {
 		s, err := r.snapshot(ctx)
@@ -126,8 +130,8 @@ func (s *snapshot) current() *history.Record {
 }
 
 // older loads the revisions before the last good one. Any that cannot be read only leave a field undeleted.
-func (r *Release) older(ctx context.Context, s *snapshot) []apply.Revision {
-	revisions := make([]apply.Revision, len(s.history.Revisions))
+func (r *Release) older(ctx context.Context, s *snapshot) []plan.Revision {
+	revisions := make([]plan.Revision, len(s.history.Revisions))
 	var group errgroup.Group
 	for i, revision := range s.history.Revisions {
 		if s.Good != nil && revision.Version < s.Good.Version {

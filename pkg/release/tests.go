@@ -3,10 +3,13 @@ package release
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
 
+	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 )
 
@@ -35,24 +38,46 @@ func (r *Release) Test(ctx context.Context, opts TestOptions) (*Result, error) {
 	}
 	record := *stored
 	record.Hooks = slices.Clone(record.Hooks)
-	j := &job{Release: r, opts: Options{Timeout: opts.Timeout}, past: s, record: &record, plan: r.emptyPlan("", &record)}
-	if j.plan.Plan, err = r.decoder.unplanned(&record); err != nil {
+	op := &operation{Release: r, opts: Options{Timeout: opts.Timeout}, past: s, record: &record, plan: r.emptyPlan(Test, &record), allLogs: opts.Logs}
+	op.plan.secrets.records = []*history.Record{&record}
+	tests, err := op.chooseTests(opts)
+	if err != nil {
 		return nil, err
 	}
-
-	tests := hooksOn(&record, testEvent)
-	for _, name := range opts.Only {
-		if !slices.ContainsFunc(tests, func(test *history.Hook) bool { return test.Name == name }) {
-			return nil, fmt.Errorf("revision %d of %s has no test named %q\nSee '%s'", record.Version, r.name, name, r.command("get hooks"))
-		}
+	op.request = plan.Request{Goal: plan.ToTest, Owner: r.owner(), RunID: rand.Text()}
+	if op.request.Hooks, err = op.planHooks(chart.TestHook, tests); err != nil {
+		return nil, err
 	}
-	tests = slices.DeleteFunc(tests, func(test *history.Hook) bool {
-		return slices.Contains(opts.Skip, test.Name) || len(opts.Only) > 0 && !slices.Contains(opts.Only, test.Name)
-	})
-	j.allLogs = opts.Logs
-	err = j.runHooks(ctx, testEvent, tests)
+	// A test that has the name of an ordinary object replaces it, and that object is then applied again.
+	if op.request.Desired, err = r.decoder.recorded(&record); err != nil {
+		return nil, err
+	}
+	op.request.Applied = []plan.Revision{{Objects: op.request.Desired}}
+	if op.plan.Plan, err = s.reader.Plan(ctx, op.request.Plan); err != nil {
+		return nil, err
+	}
+	if err := op.plan.Err(); err != nil {
+		return nil, fmt.Errorf("cannot test %s; nothing was changed:\n%w", r.name, err)
+	}
+	if err = op.start(ctx).Finish(ctx); err != nil {
+		err = op.report(err)
+	}
 	if len(tests) > 0 {
 		err = cmp.Or(err, latest.SaveHookRuns(context.WithoutCancel(ctx), record.Hooks))
 	}
-	return &Result{Plan: j.plan, Record: &record}, err
+	return &Result{Plan: op.plan, Record: &record}, err
+}
+
+// chooseTests returns the positions of the test hooks to run.
+func (op *operation) chooseTests(opts TestOptions) ([]int, error) {
+	tests := hooksOn(op.record, chart.TestHook)
+	for _, name := range opts.Only {
+		if !slices.ContainsFunc(tests, func(i int) bool { return op.record.Hooks[i].Name == name }) {
+			return nil, fmt.Errorf("revision %d of %s has no test named %q\nSee '%s'", op.record.Version, op.name, name, op.command("get hooks"))
+		}
+	}
+	return slices.DeleteFunc(tests, func(i int) bool {
+		name := op.record.Hooks[i].Name
+		return slices.Contains(opts.Skip, name) || len(opts.Only) > 0 && !slices.Contains(opts.Only, name)
+	}), nil
 }

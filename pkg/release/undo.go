@@ -2,187 +2,174 @@ package release
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
-	"example.com/kubectl-release/pkg/rollout"
 )
 
-// afterFailure starts a job that takes the failed one's work back. Each of its waits gets the full timeout again.
-func (j *job) afterFailure(ctx context.Context, operation Operation, record *history.Record) (*job, error) {
-	discovery, err := j.client.Rediscover(ctx)
+// undo takes back as much of a failed run as the options ask for and is safe. It reports whether it has ended the lock.
+func (op *operation) undo(ctx context.Context, failed *FailedError) bool {
+	// Whatever else happens, this brings back what --recreate has deleted.
+	least := plan.Undo{Failed: op.run.Plan(), Journal: op.run.Journal(), DeleteCreated: op.opts.CleanupOnFail, RunID: rand.Text()}
+	whole := least
+	whole.RestoreAdopted, whole.Force = true, op.opts.Undo == UndoAlways
+	removes := op.plan.Operation == Install && whole.Force
+
+	var ended bool
+	var err error
+	switch {
+	case op.request.Goal != plan.ToDeploy:
+		err = errNoUndo
+	case !op.touched() && !removes:
+		failed.say("None of the release's objects was changed.")
+	case op.opts.Undo == UndoNever:
+		err = errNoUndo
+	case op.past.Good != nil:
+		ended, err = op.rollBack(ctx, whole, failed)
+	case removes:
+		ended, err = op.remove(ctx, whole, failed)
+	default:
+		_, err = op.takeBack(whole, failed)
+	}
+	if stop, stopped := errors.AsType[*plan.Stop](err); stopped {
+		failed.say("It was not undone, because %s.", stop.Reason)
+	} else if err != nil && !errors.Is(err, errNoUndo) {
+		failed.say("The undo could not be planned: %v", op.plan.redactError(err))
+	}
 	if err != nil {
+		if _, err := op.takeBack(least, failed); err != nil {
+			failed.say("The clean-up could not be planned: %v", op.plan.redactError(err))
+		}
+	}
+	return ended
+}
+
+var errNoUndo = errors.New("no undo is wanted")
+
+// planUndo returns the operation that takes the failed one's work back. Each of its waits gets the full timeout again.
+func (op *operation) planUndo(undo plan.Undo, kind Operation, record *history.Record) (*operation, error) {
+	ctx := op.lock.Context()
+	if _, err := op.client.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	past := *j.past
-	past.discovery, past.reader = discovery, apply.NewReader(j.client)
-	past.Recent = &history.Recent{Good: j.past.Good, Records: j.past.Records}
-	opts := Options{Options: apply.Options{LaxFields: true}, NoHooks: j.opts.NoHooks, Timeout: j.opts.Timeout, MaxHistory: j.opts.MaxHistory}
-	if j.opts.Wait == WaitForHooks {
-		opts.Wait = WaitForHooks
-	}
-	next, err := j.newJob(ctx, &past, operation, opts, record)
-	if err != nil {
+	next := &operation{Release: op.Release, past: op.past, record: record, lock: op.lock, plan: op.emptyPlan(kind, op.record)}
+	next.opts = Options{NoHooks: op.opts.NoHooks, Timeout: op.opts.Timeout, MaxHistory: op.opts.MaxHistory}
+	var err error
+	if undo.Hooks, err = next.chooseHooks(); err != nil {
 		return nil, err
 	}
-	next.undoing, next.lock = true, j.lock
+	if next.plan.Plan, err = op.past.reader.Fresh().CheckedPlan(ctx, undo.Plan, apply.CheckOptions{}); err != nil {
+		return nil, err
+	}
+	next.request = next.plan.Request()
 	return next, nil
 }
 
-// undo returns to the last good revision, as a new one.
-func (j *job) undo(ctx context.Context, failed *FailedError) {
-	good := j.past.Good
-	j.emit(Event{Type: EventUndo, Message: fmt.Sprintf("going back to revision %d", good.Version)})
-	u, err := j.planUndo(j.lock.Context())
+// rollBack returns to the last good revision, as a new one. The error says why that was not begun.
+func (op *operation) rollBack(ctx context.Context, undo plan.Undo, failed *FailedError) (ended bool, err error) {
+	good := op.past.Good
+	undo.RollBack = true
+	next, err := op.planUndo(undo, Rollback, restored(good, op.record))
 	if err != nil {
-		failed.say("The undo could not be planned: %v", j.report(err))
-		j.suggestWayBack(failed)
-		j.recordFailure(ctx, failed)
-		return
+		return false, err
 	}
-	if u.lock, err = j.lock.Next(ctx, j.record, u.record); err != nil {
+	op.emit(Event{Type: EventUndo, Message: fmt.Sprintf("going back to revision %d", good.Version)})
+	next.plan.Revision, next.record.Extra.UndoOf = op.plan.Revision+1, op.plan.Revision
+	next.markPending()
+	if next.lock, err = op.lock.Next(ctx, op.record, next.record); err != nil {
 		failed.say("The undo could not be recorded: %v", err)
-		j.suggestWayBack(failed)
-		return
+		op.suggestWayBack(failed)
+		return true, nil
 	}
-	// Adopted workloads go first, while what their new pods use is still there.
-	j.lock = u.lock
-	j.giveBack(u.lock.Context(), failed)
-	if err = u.execute(u.lock.Context()); err != nil {
-		second := u.fail(ctx, err)
-		failed.say("The undo failed too: %v", second.Cause)
-		failed.Aftermath = append(failed.Aftermath, second.Aftermath...)
-		failed.say("See '%s'.", j.command("status"))
-		return
+	next.start(next.lock.Context())
+	if err := next.execute(next.lock.Context()); err != nil {
+		op.undoFailed(ctx, next, err, failed)
+		return true, nil
 	}
-	if err := u.succeed(ctx); err != nil {
+	if err := next.succeed(ctx); err != nil {
 		failed.say("The objects of revision %d are back, but that could not be recorded: %v", good.Version, err)
-		return
+		return true, nil
 	}
 	failed.Undone = true
-	failed.say("The release was rolled back to revision %d, as revision %d.", good.Version, u.record.Version)
-	u.listLasting(failed)
+	failed.say("The release was rolled back to revision %d, as revision %d.", good.Version, next.record.Version)
+	next.listNotRestored(failed)
+	for _, hook := range undo.Journal.Programs(plan.PhasePreHooks, plan.PhasePostHooks) {
+		failed.say("The %s hook %s had run. What it did, such as a migration, was not reversed.", hook.Hook().Event, hook.Ref)
+	}
+	return true, nil
 }
 
-func (j *job) planUndo(ctx context.Context) (*job, error) {
-	u, err := j.afterFailure(ctx, Rollback, restored(j.past.Good, j.record))
+func (op *operation) undoFailed(ctx context.Context, undo *operation, cause error, failed *FailedError) {
+	second := undo.failure(ctx, cause)
+	if stop, stopped := errors.AsType[*plan.Stop](cause); stopped {
+		failed.say("The undo was stopped, because %s.", stop.Reason)
+		op.suggestWayBack(failed)
+	} else {
+		failed.say("The undo failed too: %v", second.Cause)
+	}
+	if !errors.Is(second.Cause, history.ErrLockLost) {
+		undo.recordFailure(ctx, second)
+	}
+	failed.Aftermath = append(failed.Aftermath, second.Aftermath...)
+	failed.say("See '%s'.", op.command("status"))
+}
+
+// takeBack runs an undo that adds no revision, and reports whether it has done all that it was asked for. The error
+// says why it was not begun.
+func (op *operation) takeBack(undo plan.Undo, failed *FailedError) (complete bool, err error) {
+	record := *op.record
+	record.Hooks = nil
+	if undo.DeleteCreated && undo.Force && len(op.past.Records) == 0 {
+		record.Hooks = slices.Clone(op.record.Hooks) // it is an uninstall
+	} else if !undo.IsNeeded() {
+		return true, nil
+	}
+	next, err := op.planUndo(undo, Uninstall, &record)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	u.plan.Revision, u.record.Extra.UndoOf = j.plan.Revision+1, j.plan.Revision
-	u.request.Applied = append(slices.Clip(j.request.Applied), apply.Revision{Objects: j.request.Desired, Adopted: j.record.Extra.Adopted, Failed: true})
-	u.request.Desired, u.request.Restoring = j.request.Applied[0].Objects, true
-	u.request.OtherCRDs = crdNames(j.past.Good.Extra.CRDs)
-	for _, c := range j.plan.Changes {
-		// What had to be made anew on the way there has to be on the way back.
-		if c.Action == apply.Recreate && c.Done || c.Action == apply.Create && c.Done && j.replacesDeleted(c) {
-			u.request.Recreate = append(u.request.Recreate, c.Ref.Pattern())
-		}
+	if next.plan.Count(plan.Delete) > 0 {
+		op.emit(Event{Type: EventUndo, Message: "deleting what the failed deploy created"})
+		next.emit(Event{Type: EventPlan, Plan: next.plan})
+	} else if !next.plan.Empty() {
+		op.emit(Event{Type: EventUndo, Message: "restoring what the failed deploy adopted or deleted"})
 	}
-	if err := u.makePlan(ctx); err != nil {
-		return nil, err
+	if err := next.start(op.lock.Context()).Finish(op.lock.Context()); err != nil {
+		failed.say("The clean-up failed: %v", next.plan.redactError(err))
+		return false, nil
 	}
-	u.markPending()
-	return u, nil
+	if next.plan.Count(plan.Delete) > 0 {
+		failed.say("What it created was deleted.")
+	}
+	return next.listNotRestored(failed), nil
 }
 
-// replacesDeleted reports whether --recreate deleted another object of c's kind to make room.
-func (j *job) replacesDeleted(c *apply.Change) bool {
-	return len(j.opts.Recreate) > 0 && !rollout.IsWorkload(c.Ref) && slices.ContainsFunc(j.plan.Changes, func(old *apply.Change) bool {
-		return old.Action == apply.Delete && old.Done && old.Ref.Is(c.Ref.Group, c.Ref.Kind)
-	})
-}
-
-// listLasting names what an undo has left as the failed revision made it.
-func (j *job) listLasting(failed *FailedError) {
-	for _, c := range j.plan.Changes {
-		switch {
-		case c.Lasting != "":
-			failed.say("Not restored: %s: %s", c.Ref, c.Lasting)
-		case c.Action == apply.Keep && !slices.Contains(j.request.Applied[len(j.request.Applied)-1].Adopted, c.Ref):
-			failed.say("Kept: %s: %s", c.Ref, c.Reason)
-		}
+// listNotRestored names what an undo has left as the failed revision made it, and reports whether it met no obstacle.
+func (op *operation) listNotRestored(failed *FailedError) bool {
+	sentences, complete := op.run.Plan().NotRestored(op.run.Journal())
+	for _, sentence := range sentences {
+		failed.say("%s", op.plan.Redact(sentence))
 	}
-}
-
-// giveBack restores the objects that the failed job adopted. No revision holds their earlier state, so workloads
-// go back as with kubectl rollout undo.
-func (j *job) giveBack(ctx context.Context, failed *FailedError) {
-	var targets []rollout.Target
-	for _, c := range j.plan.Filter(func(c *apply.Change) bool { return c.Adopted && c.Done && j.lastGood(c.Ref) == nil }) {
-		effect, _ := c.Effect()
-		err := j.guard()
-		if err == nil && effect.Template && c.Action != apply.Recreate {
-			_, err = rollout.Undo(ctx, j.client, rollout.Target{Resource: c.Resource, Object: c.Result, Before: c.Live, Blocking: true})
-		}
-		target := rollout.Target{Resource: c.Resource, Before: c.Result, Blocking: true}
-		if err == nil || errors.Is(err, rollout.ErrNoEarlierRevision) {
-			target.Object, err = j.executor().GiveBack(ctx, j.plan.Plan, c)
-		}
-		if err != nil {
-			failed.say("Not restored: %s, which was adopted: %s", c.Ref, j.plan.Redact(err.Error()))
-			continue
-		}
-		failed.say("%s, which was adopted, is as it was before.", c.Ref)
-		if effect.Template {
-			j.emit(Event{Type: EventUndo, Message: fmt.Sprintf("%s goes back to its earlier pod template", c.Ref)})
-			targets = append(targets, target)
-		}
-	}
-	if len(targets) == 0 || j.opts.Wait == WaitForHooks {
-		return
-	}
-	if _, err := rollout.Watch(ctx, j.client, targets, rollout.Options{Timeout: j.opts.Timeout, DeleteStuckPod: j.podDeleter(ctx)}, j.emitRollout); err != nil {
-		failed.say("It is not ready again: %s", j.plan.Redact(err.Error()))
-	}
-}
-
-// planRemoval plans the deletion of what the failed job created, and of nothing else.
-func (j *job) planRemoval(ctx context.Context, withHooks bool) (*job, error) {
-	record := *j.record
-	if !withHooks {
-		record.Hooks = nil
-	}
-	u, err := j.afterFailure(ctx, Uninstall, &record)
-	if err != nil {
-		return nil, err
-	}
-	var created apply.Revision
-	for _, c := range j.plan.Filter(func(c *apply.Change) bool { return c.Action == apply.Create && !c.FromCRDs }) {
-		created.Objects = append(created.Objects, apply.Manifest{Object: c.Desired, Source: c.Source})
-	}
-	u.request.Applied = []apply.Revision{created}
-	return u, u.makePlan(ctx)
-}
-
-// cleanUp deletes what the failed job created, and reports whether that went well.
-func (j *job) cleanUp(ctx context.Context, failed *FailedError) bool {
-	u, err := j.planRemoval(ctx, j.plan.Operation == Install && j.opts.Undo == UndoAlways && len(j.past.Records) == 0)
-	if err == nil {
-		err = u.execute(ctx)
-	}
-	if err != nil {
-		failed.say("What it created could not be deleted: %s", j.plan.Redact(err.Error()))
-		return false
-	}
-	failed.say("What it created was deleted.")
-	u.listLasting(failed)
-	return !slices.ContainsFunc(u.plan.Changes, func(c *apply.Change) bool { return c.Lasting != "" })
+	return complete
 }
 
 // remove takes a failed first install away. Its record goes too, unless that is needed to find what is left.
-func (j *job) remove(ctx context.Context, failed *FailedError) {
-	j.emit(Event{Type: EventUndo, Message: "removing the failed install"})
-	j.giveBack(j.lock.Context(), failed)
-	failed.Undone = j.cleanUp(j.lock.Context(), failed)
-	if !failed.Undone || len(j.past.Records) > 0 {
-		j.recordFailure(ctx, failed)
-	} else if err := j.lock.Release(ctx); err != nil {
+func (op *operation) remove(ctx context.Context, undo plan.Undo, failed *FailedError) (ended bool, err error) {
+	undo.DeleteCreated = true
+	if failed.Undone, err = op.takeBack(undo, failed); err != nil {
+		return false, err
+	}
+	if !failed.Undone || len(op.past.Records) > 0 {
+		op.recordFailure(ctx, failed)
+	} else if err := op.lock.Release(ctx); err != nil {
 		failed.say("Its record could not be deleted: %v", err)
 	} else {
 		failed.say("The release was uninstalled.")
 	}
+	return true, nil
 }

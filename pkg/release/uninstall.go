@@ -13,7 +13,7 @@ import (
 // such release, the error is history.ErrNotFound.
 func (r *Release) Uninstall(ctx context.Context, opts UninstallOptions) (*Result, error) {
 	opts.NoHooks = opts.NoHooks || opts.KeepObjects
-	return r.inTurn(ctx, opts.Options, func(s *snapshot) (*Result, error) {
+	return r.retryIfStale(ctx, opts.Options, func(s *snapshot) (*Result, error) {
 		latest, err := s.history.Find(0)
 		if err != nil {
 			return nil, err
@@ -28,21 +28,21 @@ func (r *Release) Uninstall(ctx context.Context, opts UninstallOptions) (*Result
 		case opts.KeepHistory:
 			return nil, fmt.Errorf("%s is uninstalled already\nLeave --keep-history out to delete its history", r.name)
 		}
-		j, err := r.newJob(ctx, s, Uninstall, opts.Options, &record)
+		op, err := r.newOperation(s, Uninstall, opts.Options, &record)
 		if err != nil {
 			return nil, err
 		}
-		j.request.KeepObjects, j.cascade, j.plan.Reasons = opts.KeepObjects, opts.Cascade, []string{"the release goes"}
-		j.commit = func(ctx context.Context) error {
+		op.request.KeepObjects, op.request.Cascade, op.plan.Reasons = opts.KeepObjects, opts.Cascade, []string{"the release is removed"}
+		op.commit = func(ctx context.Context) error {
 			record.Info.Status = history.Uninstalled
 			if opts.KeepHistory {
-				return j.lock.Retire(ctx, opts.Description, record.Hooks)
+				return op.lock.Retire(ctx, opts.Description, record.Hooks)
 			}
-			return j.lock.Purge(ctx)
+			return op.lock.Purge(ctx)
 		}
-		if err := j.makePlan(ctx); err != nil {
+		if err := op.makePlan(ctx, false); err != nil {
 			return nil, err
 		}
-		return j.run(ctx)
+		return op.carryOut(ctx)
 	})
 }

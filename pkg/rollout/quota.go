@@ -9,7 +9,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-var quotas = kube.Resource{Version: "v1", Kind: "ResourceQuota", Plural: "resourcequotas", Namespaced: true}
+var quotas = kube.Quotas
 
 // demand is what a quota has refused. A controller reports a refusal until its next try, which can be minutes
 // after old pods have made room, so only the quota itself says whether it still holds.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -49,6 +50,11 @@ func (f Field) ShortPath() string {
 		}
 	}
 	return f.Path
+}
+
+// FromManifest reports whether the field changes because the manifest does.
+func (f Field) FromManifest() bool {
+	return f.Action != Keep && slices.Contains([]string{RuleChanged, RuleAdded, RuleDropped, RuleRecordedBase}, f.Rule)
 }
 
 // Routine reports whether the field stays for a reason that is not worth a line in a plan: it is as the

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -43,9 +43,9 @@ func (f *reportFlags) layout(a *app) view.Layout {
 }
 
 // checkOnly refuses an --only that selects nothing, since a slip of the pen would pass for "no differences".
-func (f *reportFlags) checkOnly(changes []*apply.Change) error {
+func (f *reportFlags) checkOnly(changes []*plan.Change) error {
 	for _, pattern := range f.only {
-		if slices.ContainsFunc(changes, func(c *apply.Change) bool { return c.Ref.Matches(pattern) }) {
+		if slices.ContainsFunc(changes, func(c *plan.Change) bool { return c.Ref.Matches(pattern) }) {
 			continue
 		}
 		var kinds, named []string
@@ -114,11 +114,11 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		if len(args) == 1 {
 			return fmt.Errorf("give a chart, or --revision A..B\nFor what has changed in the cluster, see 'kubectl release drift %s'", args[0])
 		}
-		plan, err := o.plan.preview(cmd.Context(), a, args[0], args[1])
+		p, err := o.plan.preview(cmd.Context(), a, args[0], args[1])
 		if err != nil {
 			return err
 		}
-		return o.print(a, plan, view.NewReport(plan, o.report.options(o.plan.showSecrets)))
+		return o.print(a, p, view.NewReport(p, o.report.options(o.plan.showSecrets)))
 	}
 	return cmd
 }
@@ -155,11 +155,11 @@ func (o *diffOptions) between(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := r.Between(ctx, from, to)
+	p, err := r.Between(ctx, from, to)
 	if err != nil {
 		return err
 	}
-	return o.print(a, plan, view.NewComparison(plan, from, o.report.options(o.plan.showSecrets)))
+	return o.print(a, p, view.NewComparison(p, from, o.report.options(o.plan.showSecrets)))
 }
 
 // parseRevisionRange reads A..B. For A or A.., the second revision is 0, which stands for the latest.
@@ -174,8 +174,8 @@ func parseRevisionRange(text string) (from, to int, err error) {
 	return from, to, nil
 }
 
-func (o *diffOptions) print(a *app, plan *release.Plan, report *view.Report) error {
-	err := o.report.checkOnly(plan.Changes)
+func (o *diffOptions) print(a *app, p *release.Plan, report *view.Report) error {
+	err := o.report.checkOnly(p.Changes)
 	if err != nil {
 		return err
 	}
@@ -194,8 +194,8 @@ func (o *diffOptions) print(a *app, plan *release.Plan, report *view.Report) err
 	switch {
 	case err != nil:
 		return err
-	case plan.Err() != nil:
-		return fmt.Errorf("the %s would be refused:\n%w", plan.Operation, plan.Err())
+	case p.Err() != nil:
+		return fmt.Errorf("the %s would be refused:\n%w", p.Operation, p.Err())
 	case report.Changed:
 		return errDifferences
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/release"
 )
@@ -43,7 +43,7 @@ Exits with 0 if nothing has drifted or all was repaired, 1 if something has drif
 			if err := o.validate(cmd, args); err != nil {
 				return err
 			}
-			scope := apply.Owner{Namespace: a.namespace()}
+			scope := plan.Owner{Namespace: a.namespace()}
 			if o.all {
 				scope.Namespace = ""
 			} else if len(args) > 0 {
@@ -85,12 +85,12 @@ func (o *driftOptions) validate(cmd *cobra.Command, args []string) error {
 
 // driftCheck is the outcome of checking one release.
 type driftCheck struct {
-	apply.Owner
+	plan.Owner
 	plan *release.Plan
 	err  error
 }
 
-func (o *driftOptions) run(ctx context.Context, a *app, scope apply.Owner) error {
+func (o *driftOptions) run(ctx context.Context, a *app, scope plan.Owner) error {
 	display := o.progress.start(a)
 	checks, err := o.check(ctx, a, scope)
 	if err != nil {
@@ -119,12 +119,12 @@ func (o *driftOptions) run(ctx context.Context, a *app, scope apply.Owner) error
 }
 
 // check fails if the one release that scope names cannot be checked, or if --only selects nothing.
-func (o *driftOptions) check(ctx context.Context, a *app, scope apply.Owner) ([]driftCheck, error) {
+func (o *driftOptions) check(ctx context.Context, a *app, scope plan.Owner) ([]driftCheck, error) {
 	checks, err := a.checkReleases(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	var changes []*apply.Change
+	var changes []*plan.Change
 	for _, c := range checks {
 		if c.err == nil {
 			changes = append(changes, c.plan.Changes...)
@@ -142,7 +142,7 @@ func (o *driftOptions) print(a *app, drift *view.Drift) error {
 	return drift.Print(a.Out, o.report.layout(a), time.Now())
 }
 
-func (o *driftOptions) repairOne(ctx context.Context, a *app, owner apply.Owner, display *view.Display) error {
+func (o *driftOptions) repairOne(ctx context.Context, a *app, owner plan.Owner, display *view.Display) error {
 	outliveClosedPipe()
 	r, err := a.openReleaseIn(ctx, owner.Namespace, owner.Name, display.Release)
 	if err != nil {
@@ -156,7 +156,7 @@ func (o *driftOptions) repairOne(ctx context.Context, a *app, owner apply.Owner,
 }
 
 // checkReleases checks the release that scope names or, if it names none, all in its namespace.
-func (a *app) checkReleases(ctx context.Context, scope apply.Owner) ([]driftCheck, error) {
+func (a *app) checkReleases(ctx context.Context, scope plan.Owner) ([]driftCheck, error) {
 	if scope.Name != "" {
 		return []driftCheck{a.checkRelease(ctx, scope)}, nil
 	}
@@ -177,18 +177,18 @@ func (a *app) checkReleases(ctx context.Context, scope apply.Owner) ([]driftChec
 	group.SetLimit(8)
 	for i, h := range histories {
 		group.Go(func() error {
-			checks[i] = a.checkRelease(ctx, apply.Owner{Name: h.Name, Namespace: h.Namespace})
+			checks[i] = a.checkRelease(ctx, plan.Owner{Name: h.Name, Namespace: h.Namespace})
 			return nil
 		})
 	}
 	return checks, group.Wait()
 }
 
-func (a *app) checkRelease(ctx context.Context, owner apply.Owner) driftCheck {
+func (a *app) checkRelease(ctx context.Context, owner plan.Owner) driftCheck {
 	r, err := a.openReleaseIn(ctx, owner.Namespace, owner.Name, nil)
 	if err != nil {
 		return driftCheck{Owner: owner, err: err}
 	}
-	plan, err := r.Drift(ctx)
-	return driftCheck{owner, plan, err}
+	p, err := r.Drift(ctx)
+	return driftCheck{owner, p, err}
 }

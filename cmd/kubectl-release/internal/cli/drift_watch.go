@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
@@ -26,15 +26,15 @@ type driftWatch struct {
 	client *kube.Client
 
 	// Only the goroutine that follows the records uses these.
-	records map[apply.Owner]map[string]history.Status // by the name of the record
-	stop    map[apply.Owner]context.CancelFunc
+	records map[plan.Owner]map[string]history.Status // by the name of the record
+	stop    map[plan.Owner]context.CancelFunc
 
 	mu    sync.Mutex
-	shown map[apply.Owner]*view.Drift
+	shown map[plan.Owner]*view.Drift
 }
 
 // follow runs until it is interrupted.
-func (o *driftOptions) follow(ctx context.Context, a *app, scope apply.Owner) error {
+func (o *driftOptions) follow(ctx context.Context, a *app, scope plan.Owner) error {
 	client, err := a.cluster()
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (o *driftOptions) follow(ctx context.Context, a *app, scope apply.Owner) er
 		selector += ",name=" + scope.Name
 	}
 	w := &driftWatch{driftOptions: o, app: a, client: client,
-		records: map[apply.Owner]map[string]history.Status{}, stop: map[apply.Owner]context.CancelFunc{}, shown: map[apply.Owner]*view.Drift{}}
+		records: map[plan.Owner]map[string]history.Status{}, stop: map[plan.Owner]context.CancelFunc{}, shown: map[plan.Owner]*view.Drift{}}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return client.Follow(groupCtx, resource, scope.Namespace, kube.ListOptions{Labels: selector}, func(u kube.Update) error {
@@ -69,10 +69,10 @@ func (o *driftOptions) follow(ctx context.Context, a *app, scope apply.Owner) er
 }
 
 // note takes in changed records, and returns the releases that they belong to.
-func (w *driftWatch) note(u kube.Update) map[apply.Owner]bool {
-	touched := map[apply.Owner]bool{}
+func (w *driftWatch) note(u kube.Update) map[plan.Owner]bool {
+	touched := map[plan.Owner]bool{}
 	for i, record := range append(u.Changed, u.Deleted...) {
-		owner := apply.Owner{Name: record.GetLabels()["name"], Namespace: record.GetNamespace()}
+		owner := plan.Owner{Name: record.GetLabels()["name"], Namespace: record.GetNamespace()}
 		if touched[owner] = true; w.records[owner] == nil {
 			w.records[owner] = map[string]history.Status{}
 		}
@@ -84,7 +84,7 @@ func (w *driftWatch) note(u kube.Update) map[apply.Owner]bool {
 }
 
 // restart watches a release anew, unless it is gone or being deployed: a deploy's own writes are not drift.
-func (w *driftWatch) restart(ctx context.Context, group *errgroup.Group, owner apply.Owner) {
+func (w *driftWatch) restart(ctx context.Context, group *errgroup.Group, owner plan.Owner) {
 	if stop := w.stop[owner]; stop != nil {
 		stop()
 	}
@@ -102,7 +102,7 @@ func (w *driftWatch) restart(ctx context.Context, group *errgroup.Group, owner a
 }
 
 // watchRelease checks a release after each change until ctx ends. Its error is that of printing.
-func (w *driftWatch) watchRelease(ctx context.Context, owner apply.Owner) error {
+func (w *driftWatch) watchRelease(ctx context.Context, owner plan.Owner) error {
 	const settleTime, retryTime = 200 * time.Millisecond, 15 * time.Second
 	for lastWarning := ""; ctx.Err() == nil; {
 		check := w.app.checkRelease(ctx, owner)
@@ -125,8 +125,8 @@ func (w *driftWatch) watchRelease(ctx context.Context, owner apply.Owner) error 
 	return nil
 }
 
-func (w *driftWatch) show(owner apply.Owner, plan *release.Plan) error {
-	drift := view.NewDrift(plan, w.report.options(w.showSecrets))
+func (w *driftWatch) show(owner plan.Owner, p *release.Plan) error {
+	drift := view.NewDrift(p, w.report.options(w.showSecrets))
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if reflect.DeepEqual(drift, w.shown[owner]) {
@@ -139,13 +139,13 @@ func (w *driftWatch) show(owner apply.Owner, plan *release.Plan) error {
 }
 
 // awaitEdit returns once an object is no longer as the plan found it. Changes of status alone do not count.
-func (w *driftWatch) awaitEdit(ctx context.Context, plan *release.Plan) error {
+func (w *driftWatch) awaitEdit(ctx context.Context, p *release.Plan) error {
 	type collection struct {
 		resource  kube.Resource
 		namespace string
 	}
 	found := map[collection]map[string]*kube.Object{}
-	for _, c := range plan.Filter(func(c *apply.Change) bool { return c.Resource.Plural != "" }) {
+	for _, c := range p.Filter(func(c *plan.Change) bool { return c.Resource.Plural != "" }) {
 		at := collection{c.Resource, c.Ref.Namespace}
 		if found[at] == nil {
 			found[at] = map[string]*kube.Object{}
@@ -191,7 +191,7 @@ func edited(objects map[string]*kube.Object, u kube.Update, first bool) bool {
 	seen := map[string]bool{}
 	for _, obj := range u.Changed {
 		seen[obj.GetName()] = true
-		if before, ours := objects[obj.GetName()]; ours && (before == nil || !apply.SameContent(before, obj)) {
+		if before, ours := objects[obj.GetName()]; ours && (before == nil || !plan.SameContent(before, obj)) {
 			return true
 		}
 	}

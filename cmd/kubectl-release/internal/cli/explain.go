@@ -14,7 +14,7 @@ import (
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/teach"
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/release"
 )
@@ -68,23 +68,21 @@ func explainCommand(a *app) *cobra.Command {
 			}
 			return nil
 		}
-		var plan *apply.Plan
+		var p *release.Plan
 		var err error
 		switch offline := o.live != "" || o.desired != "" || len(o.lastApplied)+len(o.crds) > 0; {
 		case offline && len(args) > 1:
 			return errors.New("--last-applied, --live and --desired take the place of NAME and CHART: give one or the other")
 		case offline:
 			if err = refuse("show-secrets"); err == nil {
-				plan, err = o.planFiles(cmd.Context(), a)
+				p, err = o.planFiles(cmd.Context(), a)
 			}
 		case len(args) >= 2:
-			var whole *release.Plan
-			if whole, err = o.plan.preview(cmd.Context(), a, args[0], args[1]); err == nil {
-				plan, args = whole.Plan, args[2:]
-			}
+			p, err = o.plan.preview(cmd.Context(), a, args[0], args[1])
+			args = args[2:]
 		case flags.Changed("values"):
 			if err = refuse("show-secrets", "values"); err == nil {
-				plan, err = planManifests(cmd.Context(), a, o.plan.values.files)
+				p, err = planManifests(cmd.Context(), a, o.plan.values.files)
 			}
 		default:
 			return fmt.Errorf("say what to explain\nUsage: %s", cmd.UseLine())
@@ -92,12 +90,12 @@ func explainCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return o.print(a, plan, args)
+		return o.print(a, p, args)
 	}
 	return cmd
 }
 
-func planManifests(ctx context.Context, a *app, paths []string) (*apply.Plan, error) {
+func planManifests(ctx context.Context, a *app, paths []string) (*release.Plan, error) {
 	manifests, err := readManifests(ctx, a, paths...)
 	if err != nil {
 		return nil, err
@@ -109,13 +107,13 @@ func planManifests(ctx context.Context, a *app, paths []string) (*apply.Plan, er
 	return release.PlanManifests(ctx, client, a.namespace(), manifests)
 }
 
-func (o *explainOptions) planFiles(ctx context.Context, a *app) (*apply.Plan, error) {
+func (o *explainOptions) planFiles(ctx context.Context, a *app) (*release.Plan, error) {
 	if o.desired == "" || o.live == "" && len(o.lastApplied) > 0 {
 		return nil, errors.New("give both --live and --desired\nIf nothing has changed since the last apply, --live can be the same file as --last-applied")
 	}
 	var files teach.Files
 	var firstErr error
-	read := func(paths ...string) []apply.Manifest {
+	read := func(paths ...string) []plan.Manifest {
 		manifests, err := readManifests(ctx, a, paths...)
 		firstErr = cmp.Or(firstErr, err)
 		return manifests
@@ -129,12 +127,13 @@ func (o *explainOptions) planFiles(ctx context.Context, a *app) (*apply.Plan, er
 	if files.Desired, files.CRDs = read(o.desired), read(o.crds...); firstErr != nil {
 		return nil, firstErr
 	}
-	return files.Plan()
+	p, err := files.Plan()
+	return &release.Plan{Plan: p}, err
 }
 
 // readManifests reads the objects in files, folders, kustomizations or URLs; - is standard input.
-func readManifests(ctx context.Context, a *app, paths ...string) ([]apply.Manifest, error) {
-	var all []apply.Manifest
+func readManifests(ctx context.Context, a *app, paths ...string) ([]plan.Manifest, error) {
+	var all []plan.Manifest
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil && path != "-" && !strings.Contains(path, "://") {
 			return nil, err
@@ -170,18 +169,18 @@ func readManifests(ctx context.Context, a *app, paths ...string) ([]apply.Manife
 	return all, nil
 }
 
-func (o *explainOptions) print(a *app, plan *apply.Plan, selector []string) error {
-	o.view.ShowSecrets, o.view.Replace = o.plan.showSecrets, o.plan.opts.ForceReplace
+func (o *explainOptions) print(a *app, p *release.Plan, selector []string) error {
+	o.view.ShowSecrets = o.plan.showSecrets
 	if len(selector) > 0 {
 		o.view.Only = selector[0]
 	}
-	explanation, err := view.NewExplanation(plan, o.view)
+	explanation, err := view.NewExplanation(p, o.view)
 	if err != nil {
 		return err
 	}
 	if len(explanation.Objects) == 0 && o.view.Only != "" {
 		var names []string
-		for _, c := range plan.Changes {
+		for _, c := range p.Changes {
 			names = append(names, c.Ref.String())
 		}
 		return fmt.Errorf("there is no object %s\nChoose from: %s", o.view.Only, view.Clip(strings.Join(names, ", "), 600))
@@ -194,8 +193,8 @@ func (o *explainOptions) print(a *app, plan *apply.Plan, selector []string) erro
 	default:
 		err = explanation.Print(a.Out, a.layout(a.Out))
 	}
-	if err == nil && plan.Err() != nil {
-		return fmt.Errorf("applying this would be refused:\n%w", plan.Err())
+	if err == nil && p.Err() != nil {
+		return fmt.Errorf("applying this would be refused:\n%w", p.Err())
 	}
 	return err
 }

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/release"
 )
 
 // changeFlags decide what a plan may do to objects.
 type changeFlags struct {
-	opts        apply.Options
+	opts        plan.Options
 	noHooks     bool
 	showSecrets bool
 }
@@ -22,6 +22,7 @@ func (f *changeFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")
 	flags.BoolVar(&f.opts.DeleteData, "delete-data", false, "also delete claims, volumes, Namespaces, and CRDs that still have objects")
+	flags.BoolVar(&f.opts.SkipPreflight, "skip-preflight", false, "make no dry run before the first write, as for a policy that refuses an object until others exist")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print the values of Secrets")
 }
 
@@ -29,7 +30,7 @@ func (f *changeFlags) addFlags(cmd *cobra.Command) {
 func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
 	f.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND/NAME` and make it again, as a change to an immutable field needs")
+	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND[.GROUP]/NAME` and make it again, as a change to an immutable field needs")
 	flags.BoolVar(&f.opts.TakeOwnership, "take-ownership", false, "adopt objects that exist and are not this release's")
 	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects whole in place of patching them, which drops what others added")
 	flags.BoolVar(&f.opts.ForceReplace, "force", false, "the same as --force-replace")
@@ -66,7 +67,7 @@ func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
 	f.render.addFlags(cmd)
 	flags.BoolVar(&f.spec.CreateNamespace, "create-namespace", false, "create the release's namespace if it does not exist")
 	flags.BoolVar(&f.spec.SkipCRDs, "skip-crds", false, "leave the chart's crds/ folder out")
-	flags.BoolVar(&f.opts.ForceCRDs, "force-crds", false, "update a CRD from crds/ even if it loses a version or a field")
+	flags.BoolVar(&f.opts.ForceCRDs, "force-crds", false, "update a CRD even if it loses a version or a field, or no longer fits stored objects")
 	flags.BoolVar(&f.opts.LaxFields, "disable-openapi-validation", false, "let the server drop unknown fields in place of refusing them")
 	flags.StringToStringVarP(&f.spec.Labels, "labels", "l", nil, "labels for the release's record; key=null removes one")
 }

@@ -39,10 +39,8 @@ const errorCodeAnnotation = "errors-exit-2"
 
 // Run runs the plugin and returns its exit code.
 func Run(args []string, streams genericiooptions.IOStreams) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal()
 	defer stop()
-	// The first signal lets a deploy record its failure; a second one kills at once.
-	context.AfterFunc(ctx, stop)
 
 	root := NewCommand(streams)
 	root.SetArgs(args)
@@ -64,6 +62,19 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	}
 	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(withWayOut(err)))
 	return code
+}
+
+// untilSignal returns a context that the first signal ends, which lets a deploy record its failure. A second Ctrl-C
+// or SIGTERM kills at once. A closed terminal may send SIGHUP twice, so that one never does.
+func untilSignal() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // outliveClosedPipe keeps a command that changes the cluster going when the reader of its output has gone, as in

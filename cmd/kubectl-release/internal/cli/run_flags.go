@@ -96,23 +96,24 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 	display := f.progress.start(a)
 	if f.confirm {
 		opts.KeptFields = true
+		answers := bufio.NewReader(a.In) // one for all questions, since it reads ahead
 		opts.Confirm = func(plan *release.Plan) error {
 			display.Confirming(plan)
 			if err := a.printPlan(a.ErrOut, plan, change.showSecrets); err != nil {
 				return err
 			}
-			return a.ask(ctx, fmt.Sprintf("Go on with the %s of %s?", plan.Operation, plan.Name))
+			return a.ask(ctx, answers, fmt.Sprintf("Go on with the %s of %s?", plan.Operation, plan.Name))
 		}
 	}
 	return opts, display, nil
 }
 
 // ask returns nil if the user answers yes.
-func (a *app) ask(ctx context.Context, question string) error {
+func (a *app) ask(ctx context.Context, in *bufio.Reader, question string) error {
 	_, _ = fmt.Fprint(a.ErrOut, question+" [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(a.In).ReadString('\n')
+		line, _ := in.ReadString('\n')
 		answers <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
@@ -122,5 +123,5 @@ func (a *app) ask(ctx context.Context, question string) error {
 		}
 	case <-ctx.Done():
 	}
-	return errors.New("not confirmed; nothing was changed")
+	return errors.New("not confirmed")
 }

@@ -38,7 +38,7 @@ func (o *templateOutput) write(a *app, name string, rendered *chart.Rendered) er
 		}
 	}
 	for _, hook := range rendered.Hooks {
-		if skip := o.noHooks || o.skipTests && slices.Contains(hook.Events, "test"); !skip {
+		if skip := o.noHooks || o.skipTests && slices.Contains(hook.Events, chart.TestHook); !skip {
 			hooks = append(hooks, hook.Document)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
@@ -127,7 +127,7 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, arg string) erro
 	} else if err != nil {
 		return err
 	}
-	f.redact = a.redactorOf(ctx, apply.OwnerOf(obj))
+	f.redact = a.redactorOf(ctx, plan.OwnerOf(obj))
 	targets := []rollout.Target{{Resource: res, Object: obj, Blocking: true}}
 	// What is ready has nothing to watch, and is worth a drawing.
 	if f.follow && (rollout.Report(obj).State != rollout.Ready || f.events == "json") {
@@ -244,7 +244,7 @@ func liveRelease(ctx context.Context, client *kube.Client, revision *history.Rev
 
 // redactorOf masks the Secret values of the release that owns an object, as far as we may read its record. That is
 // read only when there is text from the cluster to mask.
-func (a *app) redactorOf(ctx context.Context, owner apply.Owner) func(string) string {
+func (a *app) redactorOf(ctx context.Context, owner plan.Owner) func(string) string {
 	read := sync.OnceValue(func() func(string) string {
 		if store, err := a.store(owner.Namespace); err == nil && owner.Name != "" && owner.Namespace != "" {
 			if revision, err := store.Revision(ctx, owner.Name, 0); err == nil {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"example.com/kubectl-release/internal/nested"
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 	"example.com/kubectl-release/pkg/rollout"
@@ -22,15 +22,15 @@ import (
 // Files holds the objects of the three versions, as they were read from files.
 type Files struct {
 	// Applied holds each manifest that was applied, oldest first. With none, the live annotation is the base.
-	Applied       [][]apply.Manifest
-	Live, Desired []apply.Manifest
+	Applied       [][]plan.Manifest
+	Live, Desired []plan.Manifest
 	// CRDs give custom resources their schemas.
-	CRDs []apply.Manifest
+	CRDs []plan.Manifest
 }
 
 // Plan merges each desired object with its other versions. It changes the objects in f.
-func (f Files) Plan() (*apply.Plan, error) {
-	plan := apply.Unplanned(apply.Request{Desired: slices.Concat(f.Desired, f.Live, slices.Concat(f.Applied...))})
+func (f Files) Plan() (*plan.Plan, error) {
+	p := &plan.Plan{}
 	for _, m := range slices.Concat(f.Live, f.Desired) {
 		if err := checkTypes(m.Object); err != nil {
 			return nil, fmt.Errorf("%s (%s): %w", kube.RefOf(m.Object), m.Source, err)
@@ -42,7 +42,7 @@ func (f Files) Plan() (*apply.Plan, error) {
 		applied = append(applied, byName(manifests))
 	}
 	for _, m := range f.Desired {
-		c := &apply.Change{Source: m.Source, Desired: m.Object, Live: versionOf(m.Object, live)}
+		c := &plan.Change{Source: m.Source, Desired: m.Object, Live: versionOf(m.Object, live)}
 		if c.Live != nil {
 			c.Input.Live = c.Live.Object
 			m.Object.SetNamespace(cmp.Or(m.Object.GetNamespace(), c.Live.GetNamespace()))
@@ -54,20 +54,21 @@ func (f Files) Plan() (*apply.Plan, error) {
 			}
 		}
 		c.Ref, c.Input.Desired, c.Input.Kept, c.Input.Schema = kube.RefOf(m.Object), m.Object.Object, true, f.schemaOf(m.Object)
-		if err := decide(c); err != nil {
+		merged, err := decide(c)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Ref, err)
 		}
-		plan.Changes = append(plan.Changes, c)
+		p.Changes = append(p.Changes, merged)
 	}
-	if len(f.Live) > 0 && plan.Count(apply.Create) == len(plan.Changes) {
+	if len(f.Live) > 0 && p.Count(plan.Create) == len(p.Changes) {
 		return nil, fmt.Errorf("--live has %s and --desired has %s: they must be versions of one object",
 			describe(f.Live[0].Object), describe(f.Desired[0].Object))
 	}
-	if len(f.Applied) > 0 && !slices.ContainsFunc(plan.Changes, func(c *apply.Change) bool { return len(c.Input.Applied) > 0 }) {
+	if len(f.Applied) > 0 && !slices.ContainsFunc(p.Changes, func(c *plan.Change) bool { return len(c.Input.Applied) > 0 }) {
 		return nil, fmt.Errorf("--last-applied has %s and --desired has %s: they must be versions of one object",
 			describe(f.Applied[0][0].Object), describe(f.Desired[0].Object))
 	}
-	return plan, nil
+	return p, nil
 }
 
 // checkTypes stands in for the server in refusing a field of the wrong type, such as replicas: "3".
@@ -95,7 +96,7 @@ func describe(obj *kube.Object) string {
 }
 
 // byName indexes objects without their namespace, which a manifest may leave out.
-func byName(manifests []apply.Manifest) map[kube.Ref][]*kube.Object {
+func byName(manifests []plan.Manifest) map[kube.Ref][]*kube.Object {
 	index := map[kube.Ref][]*kube.Object{}
 	for _, m := range manifests {
 		ref := kube.RefOf(m.Object)
@@ -118,7 +119,7 @@ func versionOf(obj *kube.Object, index map[kube.Ref][]*kube.Object) *kube.Object
 
 func (f Files) schemaOf(obj *kube.Object) *merge.Schema {
 	for _, crd := range f.CRDs {
-		for _, res := range apply.ResourcesOf(crd.Object) {
+		for _, res := range plan.ResourcesOf(crd.Object) {
 			if res.GVK() == obj.GroupVersionKind() {
 				return merge.SchemaFromCRD(crd.Object.Object, res.Version)
 			}
@@ -127,25 +128,12 @@ func (f Files) schemaOf(obj *kube.Object) *merge.Schema {
 	return nil
 }
 
-func decide(c *apply.Change) (err error) {
+func decide(c *plan.Change) (*plan.Change, error) {
 	if err := annotate(c); err != nil {
-		return err
+		return nil, err
 	}
-	if c.Merge, err = merge.Merge(c.Input); err != nil {
-		return err
-	}
-	c.Fields, c.Predicted = c.Merge.Fields, &kube.Object{Object: c.Merge.Merged}
-	switch {
-	case c.Live == nil:
-		c.Action = apply.Create
-		return nil
-	case c.Merge.Patch == nil:
-		c.Action = apply.Unchanged
-	default:
-		c.Action = apply.Update
-	}
-	if merge.IsBuiltIn(c.Live.GroupVersionKind()) {
-		return nil
+	if c.Live == nil || merge.IsBuiltIn(c.Live.GroupVersionKind()) {
+		return c.Merged()
 	}
 	if c.Input.Schema == nil {
 		c.Notes = append(c.Notes, "With no schema, its lists are replaced whole. Give its CRD with --crd.")
@@ -153,11 +141,11 @@ func decide(c *apply.Change) (err error) {
 	if progress := rollout.Report(c.Live); progress.State != rollout.Ready {
 		c.Notes = append(c.Notes, progress.Message)
 	}
-	return nil
+	return c.Merged()
 }
 
 // annotate gives a live object that was written without its annotation the one that the last apply left.
-func annotate(c *apply.Change) error {
+func annotate(c *plan.Change) error {
 	applied := c.Input.Applied
 	if c.Live == nil || len(applied) == 0 || lastapplied.Text(c.Input.Live) != "" {
 		return nil

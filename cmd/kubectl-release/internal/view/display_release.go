@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -23,7 +25,7 @@ func (d *Display) Release(e release.Event) {
 	}
 	s := d.opts.Style
 	switch e.Type {
-	case release.EventPlan:
+	case release.EventPlan, release.EventReplan:
 		if d.settle(); e.Plan != d.confirmed {
 			d.print(shortReport(e.Plan).lines(d.layout())...)
 		}
@@ -66,16 +68,16 @@ func (d *Display) layout() Layout {
 const logPause = 2 * time.Second
 
 // write counts one object that has been applied or deleted.
-func (d *Display) write(step apply.Step) {
+func (d *Display) write(step apply.Progress) {
 	doing, done := "Applying", "Applied"
-	if step.Action == apply.Delete || step.Action == apply.Keep {
+	if step.Action == plan.Delete || step.Action == plan.Keep {
 		doing, done = "Deleting", "Deleted"
 	}
 	if d.step == nil || d.step.title != doing {
 		d.step = &displayStep{title: doing, since: time.Now(), logged: time.Now()}
 	}
 	d.step.done, d.step.total = step.Done, step.Total
-	if step.Action == apply.Keep {
+	if step.Action == plan.Keep {
 		d.step.kept++
 		d.print("= Kept " + Line(step.Ref.String()+": "+step.Reason))
 	}
@@ -100,7 +102,7 @@ func (d *Display) write(step apply.Step) {
 
 func (d *Display) hook(h release.HookEvent) {
 	s, title := d.opts.Style, Line(h.Event+" hook "+h.Ref.String())
-	runs := runsPods(h.Ref.Kind)
+	runs := chart.RunsPods(h.Ref.Kind)
 	if h.Phase == "Running" {
 		d.step = &displayStep{title: title, hook: h.Ref, since: time.Now()}
 		if d.opts.Size == nil && runs {

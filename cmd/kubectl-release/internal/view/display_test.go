@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
@@ -83,8 +84,8 @@ func TestLogHasOneLineForEachChange(t *testing.T) {
 		{Type: release.EventWaiting, Message: "waiting for the lock"},
 		{Type: release.EventHook, Hook: &release.HookEvent{Event: "pre-upgrade", Ref: hook, Phase: "Running"}},
 		{Type: release.EventHook, Hook: &release.HookEvent{Event: "pre-upgrade", Ref: hook, Phase: "Succeeded"}},
-		{Type: release.EventStep, Step: &apply.Step{Action: apply.Update, Done: 1, Total: 2}},
-		{Type: release.EventStep, Step: &apply.Step{Action: apply.Create, Done: 2, Total: 2}},
+		{Type: release.EventStep, Step: &apply.Progress{Action: plan.Update, Done: 1, Total: 2}},
+		{Type: release.EventStep, Step: &apply.Progress{Action: plan.Create, Done: 2, Total: 2}},
 		{Type: release.EventRollout, Rollout: &waiting},
 		{Type: release.EventFailure, Failure: &rollout.Failure{Ref: waiting.Ref, Cause: "it crashes", Evidence: rollout.Evidence{
 			Pod: "web-1", Containers: []rollout.Container{{Name: "app", Image: "web:2", ExitCode: &exit, Log: "\x1b[2Jpanic\r\n"}}}}},

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 )
@@ -53,17 +53,17 @@ type driftField struct {
 }
 
 // NewDrift reads the plan that release.Drift returns.
-func NewDrift(plan *release.Plan, opts ReportOptions) *Drift {
-	d := &Drift{Name: plan.Name, Namespace: plan.Namespace, Revision: plan.Revision, Objects: []driftObject{}, Notices: plan.Notices}
-	m := masker{plan: plan, off: opts.ShowSecrets}
-	for _, c := range plan.Filter(func(c *apply.Change) bool { return opts.selects(c.Ref) }) {
+func NewDrift(p *release.Plan, opts ReportOptions) *Drift {
+	d := &Drift{Name: p.Name, Namespace: p.Namespace, Revision: p.Revision, Objects: []driftObject{}, Notices: p.Notices}
+	m := masker{plan: p, off: opts.ShowSecrets}
+	for _, c := range p.Filter(func(c *plan.Change) bool { return opts.selects(c.Ref) }) {
 		d.Checked++
-		o := driftObject{Ref: c.Ref, State: driftExtended, Problem: c.Problem, Fields: driftFields(c, m)}
+		o := driftObject{Ref: c.Ref, State: driftExtended, Problem: p.Redact(c.Problem), Fields: driftFields(c, m)}
 		switch {
 		case c.Expired:
-		case c.Action == apply.Create:
+		case c.Action == plan.Create:
 			o.State = driftDeleted
-		case c.Action == apply.Delete:
+		case c.Action == plan.Delete:
 			o.State = driftLeftOver
 		case c.Problem != "" || slices.ContainsFunc(o.Fields, func(f driftField) bool { return !f.Kept }):
 			o.State = driftEdited
@@ -76,7 +76,7 @@ func NewDrift(plan *release.Plan, opts ReportOptions) *Drift {
 }
 
 // driftFields lists what a repair would put back, and what someone has added that it would not.
-func driftFields(c *apply.Change, m masker) []driftField {
+func driftFields(c *plan.Change, m masker) []driftField {
 	var fields []driftField
 	for _, f := range c.Fields {
 		kept := f.Action == merge.Keep
@@ -111,14 +111,14 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 
 // section tells the drift as the plan that would cause it.
 func (o driftObject) section(home string, now time.Time) section {
-	report := objectReport{Action: apply.Update, Problem: o.Problem, elsewhere: elsewhere(o.Ref, home)}
+	report := objectReport{Action: plan.Update, Problem: o.Problem, elsewhere: elsewhere(o.Ref, home)}
 	switch o.State {
 	case driftDeleted:
-		report.Action, report.Consequence = apply.Delete, "deleted outside the release"
+		report.Action, report.Consequence = plan.Delete, "deleted outside the release"
 	case driftLeftOver:
-		report.Action, report.Consequence = apply.Create, "left over from a revision that did not succeed"
+		report.Action, report.Consequence = plan.Create, "left over from a revision that did not succeed"
 	case driftExtended:
-		report.Action = apply.Keep
+		report.Action = plan.Keep
 	}
 	for _, f := range o.Fields {
 		field := fieldReport{Path: f.Path, Action: merge.Change, Before: f.Recorded, After: f.Live, Cause: f.author(now)}

@@ -11,8 +11,8 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/kubectl-release/internal/nested"
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 	"example.com/kubectl-release/pkg/release"
@@ -27,8 +27,6 @@ type ExplainOptions struct {
 	All bool
 	// Compare adds what other ways of updating each object would do.
 	Compare bool
-	// Replace says that objects are replaced in place of being patched.
-	Replace bool
 }
 
 // Explanation is the merges of a plan as they may be shown, with Secrets masked. It is also the shape of -o json.
@@ -42,10 +40,10 @@ type Explanation struct {
 
 type objectExplanation struct {
 	kube.Ref
-	Action      apply.Action `json:"action"`
-	Consequence string       `json:"consequence,omitempty"`
-	Notes       []string     `json:"notes,omitempty"`
-	Problem     string       `json:"problem,omitempty"`
+	Action      plan.Action `json:"action"`
+	Consequence string      `json:"consequence,omitempty"`
+	Notes       []string    `json:"notes,omitempty"`
+	Problem     string      `json:"problem,omitempty"`
 
 	LastApplied any `json:"lastApplied,omitempty"`
 	Live        any `json:"live,omitempty"`
@@ -86,15 +84,15 @@ type difference struct {
 }
 
 // NewExplanation prepares the merges of a plan for printing.
-func NewExplanation(plan *apply.Plan, opts ExplainOptions) (*Explanation, error) {
-	e := &Explanation{Objects: []objectExplanation{}, Notices: plan.Notices}
-	m := masker{plan: &release.Plan{Plan: plan}, off: opts.ShowSecrets}
+func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) {
+	e := &Explanation{Objects: []objectExplanation{}, Notices: p.Notices}
+	m := masker{plan: p, off: opts.ShowSecrets}
 	used := map[string]bool{}
-	for _, c := range plan.Changes {
+	for _, c := range p.Changes {
 		if opts.Only != "" && !c.Ref.Matches(opts.Only) {
 			continue
 		}
-		if opts.Only == "" && !opts.All && len(plan.Changes) > 1 && c.Action == apply.Unchanged && c.Problem == "" {
+		if opts.Only == "" && !opts.All && len(p.Changes) > 1 && c.Action == plan.Unchanged && c.Problem == "" {
 			e.Unchanged++
 			continue
 		}
@@ -111,14 +109,14 @@ func NewExplanation(plan *apply.Plan, opts ExplainOptions) (*Explanation, error)
 	return e, nil
 }
 
-func explainObject(c *apply.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
-	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: c.Problem, Consequence: c.Reason}
+func explainObject(c *plan.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
+	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: m.plan.Redact(c.Problem), Consequence: c.Reason}
 	if effect, ok := c.Effect(); ok && c.Writes() {
 		o.Consequence = joinPresent("; ", c.Reason, effectText(effect))
 	}
 	o.Live, o.Desired = m.manifest(content(c.Live)), m.manifest(content(c.Desired))
-	o.Request = requestSentence(c, opts.Replace)
-	if c.Merge == nil || c.Action == apply.Keep {
+	o.Request = requestSentence(c)
+	if c.Merge == nil || c.Action == plan.Keep {
 		return o, nil
 	}
 	if c.Merge.Base != nil {
@@ -126,7 +124,7 @@ func explainObject(c *apply.Change, m masker, opts ExplainOptions) (objectExplan
 	}
 	o.explainFields(c.Fields, m, opts.All)
 	o.explainAnnotation(c, m)
-	if c.Action == apply.Update && (!opts.Replace || c.FromCRDs) && c.Merge.Patch != nil {
+	if c.Action == plan.Update && !c.Replaces() {
 		var patch map[string]any
 		if err := kjson.Unmarshal(c.Merge.Patch, &patch); err != nil {
 			return o, err
@@ -151,23 +149,23 @@ func explainObject(c *apply.Change, m masker, opts ExplainOptions) (objectExplan
 	return o, err
 }
 
-func requestSentence(c *apply.Change, replace bool) string {
+func requestSentence(c *plan.Change) string {
 	switch {
 	case c.Problem != "" && c.Merge == nil:
 		return "Nothing is sent."
-	case c.Action == apply.Create:
+	case c.Action == plan.Create:
 		return "It does not exist, so there is nothing to merge: the manifest is sent whole, with its annotation."
-	case c.Action == apply.Delete:
+	case c.Action == plan.Delete:
 		return "It was applied before and is no longer wanted, so it is deleted."
-	case c.Action == apply.Recreate:
+	case c.Action == plan.Recreate:
 		return "It is deleted, and the manifest is then sent whole."
-	case c.Action == apply.Keep:
+	case c.Action == plan.Keep:
 		return "Nothing is sent: it is left as it is."
-	case c.Action == apply.Unchanged && c.Merge.Patch != nil:
+	case c.Action == plan.Unchanged && c.Merge.Patch != nil:
 		return "Nothing is sent: a dry run shows that the server would store just what it has."
-	case c.Action == apply.Unchanged:
+	case c.Action == plan.Unchanged:
 		return "Nothing is sent: the patch is empty."
-	case replace && !c.FromCRDs:
+	case c.Replaces():
 		return "No patch is sent: the manifest replaces the object whole."
 	case c.Merge.PatchType == types.StrategicMergePatchType:
 		return "A strategic merge patch is sent: the server merges its lists by key."
@@ -188,7 +186,7 @@ func (o *objectExplanation) explainFields(fields []merge.Field, m masker, all bo
 	}
 }
 
-func (o *objectExplanation) explainAnnotation(c *apply.Change, m masker) {
+func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	before, after := c.Merge.AnnotationBefore, c.Merge.AnnotationAfter
 	o.AnnotationBefore, o.AnnotationAfter, o.annotationStays = m.annotation(before), m.annotation(after), before == after
 	var base, size string

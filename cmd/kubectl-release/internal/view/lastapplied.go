@@ -3,8 +3,8 @@ package view
 import (
 	"io"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 	"example.com/kubectl-release/pkg/release"
@@ -18,8 +18,8 @@ type LastApplied struct {
 }
 
 func (a LastApplied) masker() masker {
-	plan := apply.Unplanned(apply.Request{Desired: []apply.Manifest{{Object: a.Object}}})
-	return masker{plan: &release.Plan{Plan: plan}, off: a.ShowSecrets}
+	p := &plan.Plan{Changes: []*plan.Change{{Live: a.Object}}}
+	return masker{plan: &release.Plan{Plan: p}, off: a.ShowSecrets}
 }
 
 // PrintJSON writes the annotation as it is stored.
@@ -63,7 +63,7 @@ func (a LastApplied) whyMissing() string {
 	if text, err := lastapplied.Encode(without(content(a.Object)), nil); err == nil && text == "" {
 		return "It is too large for one." + effect
 	}
-	if apply.OwnerOf(a.Object).Name != "" {
+	if plan.OwnerOf(a.Object).Name != "" {
 		return "Helm writes none; 'kubectl release upgrade' does, and until then goes by the release's revisions." + effect
 	}
 	return "Only an apply writes it: create, replace, Helm and server-side apply do not." + effect

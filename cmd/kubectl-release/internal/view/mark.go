@@ -1,8 +1,8 @@
 package view
 
 import (
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 )
 
 // actionMark is how an action looks: its symbol, its colour on a terminal and its class on a page.
@@ -26,15 +26,15 @@ func fieldMark(action merge.Action) actionMark {
 	return actionMark{"~", Style.Yellow, "change"}
 }
 
-func objectMark(action apply.Action) actionMark {
+func objectMark(action plan.Action) actionMark {
 	switch action {
-	case apply.Create:
+	case plan.Create:
 		return fieldMark(merge.Add)
-	case apply.Update:
+	case plan.Update:
 		return fieldMark(merge.Change)
-	case apply.Delete:
+	case plan.Delete:
 		return fieldMark(merge.Remove)
-	case apply.Recreate:
+	case plan.Recreate:
 		return actionMark{"±", Style.Red, "remove"}
 	}
 	return fieldMark(merge.Keep)

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -29,8 +30,8 @@ func (l Layout) columns() int { return cmp.Or(l.Columns, 100) }
 func (r *Report) Print(w io.Writer, l Layout) error { return writeLines(w, r.lines(l)) }
 
 // shortReport is the plan as a deploy shows it, which is safe to publish.
-func shortReport(plan *release.Plan) *Report {
-	return NewReport(plan, ReportOptions{publishable: true})
+func shortReport(p *release.Plan) *Report {
+	return NewReport(p, ReportOptions{publishable: true})
 }
 
 func (r *Report) lines(l Layout) []string {
@@ -59,7 +60,7 @@ func (r *Report) hookSentences() []string {
 		}
 		var names []string
 		for _, h := range hooks[:n] {
-			if n < manyAlike || runsPods(h.Kind) {
+			if n < manyAlike || chart.RunsPods(h.Kind) {
 				names = append(names, h.Kind+"/"+h.Name)
 			}
 		}
@@ -73,9 +74,6 @@ func (r *Report) hookSentences() []string {
 	return sentences
 }
 
-// runsPods tells the hooks that do something from those that are done once they are created.
-func runsPods(kind string) bool { return kind == "Job" || kind == "Pod" }
-
 func (l Layout) noticeLines(notices ...string) []string {
 	var lines []string
 	for _, notice := range notices {
@@ -88,7 +86,7 @@ func (l Layout) noticeLines(notices ...string) []string {
 func (l Layout) memberLines(s section, members string) []string {
 	room := l.columns() - len(fieldIndent)
 	lines := Wrap(Line(members), room)
-	if s.Action != apply.Delete && (l.short || s.Kind == "") && len(lines) > 1 {
+	if s.Action != plan.Delete && (l.short || s.Kind == "") && len(lines) > 1 {
 		lines = []string{Clip(Line(members), room)}
 	}
 	for i, line := range lines {

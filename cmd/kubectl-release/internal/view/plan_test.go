@@ -9,22 +9,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-func planOf(changes ...*apply.Change) *release.Plan {
-	plan := apply.Compute(&apply.Observation{})
-	plan.Changes = changes
-	return &release.Plan{Plan: plan, Operation: release.Upgrade, Name: "web", Namespace: "shop", Revision: 2}
+func planOf(changes ...*plan.Change) *release.Plan {
+	return &release.Plan{Plan: &plan.Plan{Changes: changes}, Operation: release.Upgrade, Name: "web", Namespace: "shop", Revision: 2}
 }
 
-func updateOf(kind, name string, fields ...merge.Field) *apply.Change {
-	return &apply.Change{Ref: kube.Ref{Kind: kind, Name: name}, Action: apply.Update, Fields: fields}
+func updateOf(kind, name string, fields ...merge.Field) *plan.Change {
+	return &plan.Change{Ref: kube.Ref{Kind: kind, Name: name}, Action: plan.Update, Fields: fields}
 }
 
 func changeOf(path string, live, desired any) merge.Field {
@@ -58,8 +56,8 @@ func samplePlan() *release.Plan {
 			merge.Field{Path: "spec.replicas", Action: merge.Keep, Live: int64(8), Desired: int64(1), Cause: "kept: scaled"},
 			merge.Field{Path: "spec.paused", Action: merge.Keep, Live: false, Rule: merge.RuleServerDefault}),
 		updateOf("ConfigMap", "web", changeOf("data.image", "a\nb\nc\nd\ne\n", "a\nb\nc\nD\ne\n")),
-		&apply.Change{Ref: kube.Ref{Kind: "Service", Name: "old"}, Action: apply.Delete, Reason: "dropped from the chart"},
-		&apply.Change{Ref: kube.Ref{Kind: "Service", Name: "web"}, Action: apply.Unchanged})
+		&plan.Change{Ref: kube.Ref{Kind: "Service", Name: "old"}, Action: plan.Delete, Reason: "dropped from the chart"},
+		&plan.Change{Ref: kube.Ref{Kind: "Service", Name: "web"}, Action: plan.Unchanged})
 }
 
 func TestFullPlanGivesValuesAndCauses(t *testing.T) {
@@ -103,7 +101,7 @@ Plan: upgrade web in namespace shop, revision 2
 
 func TestWhatManyObjectsShareIsSaidOnce(t *testing.T) {
 	label := changeOf("metadata.labels.chart", "web-1", "web-2")
-	changes := []*apply.Change{updateOf("Service", "own", label, changeOf("spec.type", "ClusterIP", "NodePort"))}
+	changes := []*plan.Change{updateOf("Service", "own", label, changeOf("spec.type", "ClusterIP", "NodePort"))}
 	for i := range 5 {
 		name := fmt.Sprint("n", i)
 		changes = append(changes, updateOf("NetworkPolicy", name, label), updateOf("Ingress", name, label, changeOf("spec.class", "a", "b")))
@@ -153,11 +151,11 @@ func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 	object := &kube.Object{Object: map[string]any{"kind": text, "data": map[string]any{text: text + "\n" + text}}}
 	change := updateOf(text, text, changeOf(text, text, text+"2"), changeOf(text, text+"\n1\n2", []any{text}))
 	change.Reason, change.Notes, change.Problem, change.Source, change.Fields[0].Cause = text, []string{text}, text, text, text
-	plan := planOf(change, &apply.Change{Ref: change.Ref, Action: apply.Create, Desired: object})
-	plan.Name, plan.Notices, plan.Reasons = text, []string{text}, []string{text}
-	r := NewReport(plan, ReportOptions{})
+	p := planOf(change, &plan.Change{Ref: change.Ref, Action: plan.Create, Desired: object})
+	p.Name, p.Notices, p.Reasons = text, []string{text}, []string{text}
+	r := NewReport(p, ReportOptions{})
 	for name, format := range map[string]func(io.Writer, Layout) error{
-		"plan": r.Print, "short": shortReport(plan).Print, "unified": r.Unified, "markdown": r.Markdown, "html": r.Page,
+		"plan": r.Print, "short": shortReport(p).Print, "unified": r.Unified, "markdown": r.Markdown, "html": r.Page,
 		"json": func(w io.Writer, _ Layout) error { return JSON(w, r) },
 	} {
 		out := printed(t, format, Layout{})
@@ -191,7 +189,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 
 func BenchmarkPlan(b *testing.B) {
 	for _, n := range []int{100, 10000} {
-		var changes []*apply.Change
+		var changes []*plan.Change
 		for i := range n {
 			changes = append(changes, updateOf("ConfigMap", fmt.Sprint(i), changeOf("metadata.labels.v", "1", "2"), changeOf("data.a", "a", fmt.Sprint(i))))
 		}
@@ -224,13 +222,13 @@ func TestEachStrategyHasItsConsequence(t *testing.T) {
 }
 
 func TestHooksThatOnlyServeAJobAreCounted(t *testing.T) {
-	plan := planOf(updateOf("Service", "web"))
-	for range 2 {
+	p := planOf(updateOf("Service", "web"))
+	for _, event := range []string{"pre-upgrade", "post-upgrade"} {
 		for _, kind := range []string{"ServiceAccount", "Role", "RoleBinding", "Job"} {
-			plan.Hooks = append(plan.Hooks, chart.Hook{Kind: kind, Name: "migrate", Events: []string{"pre-upgrade", "post-upgrade"}})
+			p.Hooks = append(p.Hooks, chart.Hook{Kind: kind, Name: "migrate", Events: []string{event}})
 		}
 	}
-	expectText(t, strings.Join(shortReport(plan).hookSentences(), "\n"), `
+	expectText(t, strings.Join(shortReport(p).hookSentences(), "\n"), `
 pre-upgrade hooks: Job/migrate, and 3 other objects
 post-upgrade hooks: Job/migrate, and 3 other objects`)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
@@ -55,8 +55,8 @@ type planSummary struct {
 
 type objectReport struct {
 	kube.Ref
-	Action apply.Action `json:"action"`
-	Source string       `json:"source,omitempty"`
+	Action plan.Action `json:"action"`
+	Source string      `json:"source,omitempty"`
 	// Consequence says what happens to the object's pods, or why it is deleted, kept or adopted.
 	Consequence string          `json:"consequence,omitempty"`
 	Rollout     *rollout.Effect `json:"rollout,omitempty"`
@@ -88,22 +88,22 @@ type hookReport struct {
 }
 
 // NewReport prepares a plan for printing.
-func NewReport(plan *release.Plan, opts ReportOptions) *Report {
+func NewReport(p *release.Plan, opts ReportOptions) *Report {
 	r := &Report{
-		Title:     planTitle(plan),
-		Operation: plan.Operation, Name: plan.Name, Namespace: plan.Namespace, Revision: plan.Revision,
-		Objects: []objectReport{}, Reasons: plan.Reasons, Notices: plan.Notices,
+		Title:     planTitle(p),
+		Operation: p.Operation, Name: p.Name, Namespace: p.Namespace, Revision: p.Revision,
+		Objects: []objectReport{}, Reasons: p.Reasons, Notices: p.Notices,
 	}
 	// A filter asks about objects, so a revision that only has other values is then no difference.
-	r.Changed = len(plan.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
-	idle, m := plan.Unchanged(), masker{plan: plan, off: opts.ShowSecrets}
-	for _, c := range plan.Changes {
+	r.Changed = len(p.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
+	idle, m := p.Unchanged(), masker{plan: p, off: opts.ShowSecrets}
+	for _, c := range p.Changes {
 		switch {
 		case !opts.selects(c.Ref):
 			if c.Writes() {
 				r.Summary.Skipped++
 			}
-		case c.Problem == "" && (c.Action == apply.Unchanged && len(c.Notes) == 0 || c.Expired && idle):
+		case c.Problem == "" && (c.Action == plan.Unchanged && len(c.Notes) == 0 || c.Expired && idle):
 			r.Summary.Unchanged++
 		default:
 			r.add(reportObject(c, m, opts.publishable))
@@ -111,16 +111,16 @@ func NewReport(plan *release.Plan, opts ReportOptions) *Report {
 		}
 	}
 	if !idle {
-		r.Hooks = reportHooks(plan)
+		r.Hooks = reportHooks(p)
 	}
 	return r
 }
 
 // NewComparison prepares the differences between revision from and the revision of plan. They are history, so
 // nothing is said about pods.
-func NewComparison(plan *release.Plan, from int, opts ReportOptions) *Report {
-	r := NewReport(plan, opts)
-	r.Title = fmt.Sprintf("%s in namespace %s, revision %d → %d", plan.Name, plan.Namespace, from, plan.Revision)
+func NewComparison(p *release.Plan, from int, opts ReportOptions) *Report {
+	r := NewReport(p, opts)
+	r.Title = fmt.Sprintf("%s in namespace %s, revision %d → %d", p.Name, p.Namespace, from, p.Revision)
 	r.Operation, r.From = "", from
 	for i := range r.Objects {
 		r.Objects[i].Consequence, r.Objects[i].Rollout = "", nil
@@ -132,29 +132,32 @@ func (opts ReportOptions) selects(ref kube.Ref) bool {
 	return (len(opts.Only) == 0 || slices.ContainsFunc(opts.Only, ref.Matches)) && !slices.ContainsFunc(opts.Skip, ref.Matches)
 }
 
-func planTitle(plan *release.Plan) string {
-	title := fmt.Sprintf("Plan: %s %s in namespace %s", plan.Operation, plan.Name, plan.Namespace)
-	if plan.Operation == release.Uninstall || plan.Unchanged() {
+func planTitle(p *release.Plan) string {
+	title := fmt.Sprintf("Plan: %s %s in namespace %s", p.Operation, p.Name, p.Namespace)
+	if p.Replanned {
+		return "The cluster has changed since the plan was made. These changes are now different:"
+	}
+	if p.Operation == release.Uninstall || p.Unchanged() {
 		return title
 	}
-	return fmt.Sprintf("%s, revision %d", title, plan.Revision)
+	return fmt.Sprintf("%s, revision %d", title, p.Revision)
 }
 
 func (r *Report) add(o objectReport) {
 	r.Objects = append(r.Objects, o)
 	s := &r.Summary
 	switch o.Action {
-	case apply.Create:
+	case plan.Create:
 		s.Create++
-	case apply.Update:
+	case plan.Update:
 		s.Update++
-	case apply.Recreate:
+	case plan.Recreate:
 		s.Recreate++
-	case apply.Delete:
+	case plan.Delete:
 		s.Delete++
-	case apply.Keep:
+	case plan.Keep:
 		s.Keep++
-	case apply.Unchanged:
+	case plan.Unchanged:
 		s.Unchanged++
 	}
 	for _, f := range o.Fields {
@@ -164,31 +167,31 @@ func (r *Report) add(o objectReport) {
 	}
 }
 
-func reportObject(c *apply.Change, m masker, publishable bool) objectReport {
-	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: c.Problem}
+func reportObject(c *plan.Change, m masker, publishable bool) objectReport {
+	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: m.plan.Redact(c.Problem)}
 	o.elsewhere = elsewhere(c.Ref, m.plan.Namespace)
 	o.versions = func() (before, after any) { return m.versions(c) }
 	for _, f := range c.Fields {
 		if isRoutine(f) || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
 			continue
 		}
-		field := fieldReport{Path: f.Path, Action: f.Action, Cause: reword(f.Cause, m.plan.Operation), Manager: f.Manager, At: f.At}
+		field := fieldReport{Path: f.Path, Action: f.Action, Cause: causeText(f, m.plan.Operation), Manager: f.Manager, At: f.At}
 		if !publishable || isImageOrCount(f) {
 			field.Before, field.After = m.field(f)
 		}
 		o.Fields = append(o.Fields, field)
 	}
-	if c.Action == apply.Create && !publishable {
+	if c.Action == plan.Create && !publishable {
 		_, o.Manifest = o.versions()
 	}
 	var pods, bookkeeping string
 	if effect, ok := c.Effect(); ok && c.Writes() && c.Problem == "" {
 		o.Rollout, pods = &effect, effectText(effect)
 	}
-	if c.Action == apply.Update && c.Reason == "" && !slices.ContainsFunc(o.Fields, fieldReport.changes) {
+	if c.Action == plan.Update && c.Reason == "" && !slices.ContainsFunc(o.Fields, fieldReport.changes) {
 		bookkeeping = "only its last-applied annotation is written"
 	}
-	o.Consequence = joinPresent("; ", reword(c.Reason, m.plan.Operation), bookkeeping, pods)
+	o.Consequence = joinPresent("; ", c.Reason, bookkeeping, pods)
 	return o
 }
 
@@ -222,18 +225,10 @@ func isImageOrCount(f merge.Field) bool {
 }
 
 // reportHooks names the event of each hook. One that is both a pre- and a post- hook is in the plan twice.
-func reportHooks(plan *release.Plan) []hookReport {
-	name := string(plan.Operation)
-	if plan.Operation == release.Uninstall {
-		name = "delete"
-	}
+func reportHooks(p *release.Plan) []hookReport {
 	var hooks []hookReport
-	for _, h := range plan.Hooks {
-		hook := hookReport{Event: "pre-" + name, Kind: h.Kind, Name: h.Name}
-		if !slices.Contains(h.Events, hook.Event) || slices.Contains(hooks, hook) {
-			hook.Event = "post-" + name
-		}
-		hooks = append(hooks, hook)
+	for _, h := range p.Hooks {
+		hooks = append(hooks, hookReport{Event: h.Events[0], Kind: h.Kind, Name: h.Name})
 	}
 	return hooks
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/kubectl-release/pkg/apply"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -37,7 +37,7 @@ func (r *Report) sections() []section {
 	var sections []section
 	for i, o := range rest {
 		switch refs := alike[keys[i]]; {
-		case len(refs) < manyAlike || o.Action == apply.Recreate || o.Action == apply.Keep:
+		case len(refs) < manyAlike || o.Action == plan.Recreate || o.Action == plan.Keep:
 			sections = append(sections, section{o, []kube.Ref{o.Ref}})
 		case refs[0] == o.Ref:
 			if o.Rollout != nil && o.Consequence != "" {
@@ -76,13 +76,13 @@ func factorMetadata(objects []objectReport) (shared []section, rest []objectRepo
 			} else if refs[0] == o.Ref {
 				at := slices.IndexFunc(shared, func(s section) bool { return slices.Equal(s.refs, refs) })
 				if at < 0 {
-					at, shared = len(shared), append(shared, section{objectReport{Action: apply.Update}, refs})
+					at, shared = len(shared), append(shared, section{objectReport{Action: plan.Update}, refs})
 				}
 				shared[at].Fields = append(shared[at].Fields, f)
 			}
 		}
 		said := len(own) < len(o.Fields) && !slices.ContainsFunc(own, fieldReport.changes)
-		if o.Fields = own; !said || o.Action != apply.Update || o.Consequence+o.Problem != "" || len(o.Notes) > 0 {
+		if o.Fields = own; !said || o.Action != plan.Update || o.Consequence+o.Problem != "" || len(o.Notes) > 0 {
 			rest = append(rest, o)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 )
@@ -47,14 +47,14 @@ func decoded(value any) any {
 }
 
 // versions returns a whole object as it is and as it will be; nil is absent.
-func (m masker) versions(c *apply.Change) (before, after any) {
+func (m masker) versions(c *plan.Change) (before, after any) {
 	before, after = content(c.Live), content(c.Predicted)
 	switch c.Action {
-	case apply.Create:
+	case plan.Create:
 		before, after = nil, content(c.Desired)
-	case apply.Delete:
+	case plan.Delete:
 		after = nil
-	case apply.Keep, apply.Unchanged:
+	case plan.Keep, plan.Unchanged:
 		after = before
 	}
 	return m.pair(m.secret(before), m.secret(after), before, after)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -42,12 +43,17 @@ func effectText(e rollout.Effect) string {
 	return text
 }
 
-// reword fits a cause to a rollback, in which no chart has a part.
-func reword(cause string, operation release.Operation) string {
-	if operation != release.Rollback {
-		return cause
+// causeText words the cause of a field. In a rollback, no chart has a part.
+func causeText(f merge.Field, operation release.Operation) string {
+	switch {
+	case operation != release.Rollback || !f.FromManifest():
+		return f.Cause
+	case f.Action == merge.Remove:
+		return "not in the restored revision"
+	case f.Manager != "":
+		return "restored; overwrites an edit by " + f.Manager
 	}
-	return strings.NewReplacer("chart changed", "restored", "added to the chart", "restored", "dropped from the chart", "not in the restored revision").Replace(cause)
+	return "restored"
 }
 
 // summary counts the plan in one line.

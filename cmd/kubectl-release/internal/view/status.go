@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/release"
@@ -99,7 +100,7 @@ func (s Status) PrintDetails(w io.Writer) error {
 }
 
 func writeTestSuites(out *strings.Builder, hooks []history.Hook) {
-	tests := slices.DeleteFunc(slices.Clone(hooks), func(h history.Hook) bool { return !slices.Contains(h.Events, "test") })
+	tests := slices.DeleteFunc(slices.Clone(hooks), func(h history.Hook) bool { return !slices.Contains(h.Events, chart.TestHook) })
 	if len(tests) == 0 {
 		out.WriteString("TEST SUITE: None\n")
 	}

@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/kubectl-release/pkg/kube"
+)
+
+// Manifest is one rendered object and where it came from.
+type Manifest struct {
+	Object *kube.Object
+	Source string
+}
+
+// Revision is what one recorded revision applied, or may have applied before it failed.
+type Revision struct {
+	Objects []Manifest
+	Hooks   []Manifest
+	// CRDFiles names the definitions that it had in crds/.
+	CRDFiles []string
+	// Adopted lists the objects that a revision found in place. If it never succeeded, they are not ours to delete.
+	Adopted []kube.Ref
+	// Failed marks a revision that may not have made all its objects.
+	Failed bool
+	// Began, by the server's clock, stands in for Adopted in a revision of Helm's: older objects were found in place.
+	Began time.Time
+}
+
+// Options are the user's choices about a plan.
+type Options struct {
+	TakeOwnership bool     // adopt objects that exist and are not this release's
+	Recreate      []string // [NAMESPACE/]KIND[.GROUP]/NAME of objects to delete and create again
+	ForceReplace  bool     // replace changed objects whole, with a PUT, in place of a patch
+	ForceCRDs     bool     // update a CRD even if it loses a version or a field, or no longer fits stored objects
+	DeleteData    bool     // also delete PersistentVolumeClaims, volumes, Namespaces, and CRDs that still have objects
+	LaxFields     bool     // let the server drop unknown fields in place of refusing them
+	KeptFields    bool     // list the fields that stay, too
+	SkipPreflight bool     // make no dry run before the first write
+}
+
+// Goal is the kind of operation that a plan is for.
+type Goal int
+
+// The goals.
+const (
+	ToDeploy       Goal = iota // apply a newly rendered chart
+	ToRollBack                 // apply a recorded revision, which downgrades no CRD and shrinks no claim
+	ToRepair                   // ToRollBack for the deployed revision, where only a changed field counts
+	ToUninstall                // delete the recorded objects
+	ToTest                     // run hooks
+	ToRestart                  // replace the pods of the wanted workloads
+	ToUndoRollouts             // put the wanted workloads back on their earlier pod templates
+)
+
+func (g Goal) restores() bool { return g == ToRollBack || g == ToRepair }
+
+// Wait says what an operation waits for.
+type Wait int
+
+// The ways to wait.
+const (
+	WaitForNewPods Wait = iota // workloads whose pods it replaces or adds, and those that a failed revision touched
+	WaitForAll                 // every object, and deletions too
+	WaitForHooks               // nothing but hooks
+)
+
+// Request is the wanted state of a release and its recorded past.
+type Request struct {
+	Options
+	Goal    Goal
+	Owner   Owner      // with no name, the objects get no marks and nobody's are refused, as with kubectl apply
+	Desired []Manifest // in install order
+	CRDs    []Manifest // from crds/
+	// OtherCRDs names the definitions in crds/ that need no work. An earlier revision's template must not take them along.
+	OtherCRDs []string
+	// Hooks are those that will run, in order.
+	Hooks []Hook
+	// CreateNamespace says that the release's Namespace is missing, and is created first.
+	CreateNamespace bool
+
+	// Applied holds the last good revision, if there is one, and every revision since, oldest first.
+	Applied []Revision
+	// HookEdits are the fields, by object, that the release's own hooks have changed.
+	HookEdits map[kube.Ref][]string
+
+	Wait        Wait
+	WaitForJobs bool
+	// KeepObjects deletes nothing.
+	KeepObjects bool
+	// Cascade is how deletions treat dependents; background if empty.
+	Cascade metav1.DeletionPropagation
+
+	// RunID is a random text that marks the hook objects of this run, and Now is the time of a restart. They stand
+	// in for the randomness and the clock that the planner does not have.
+	RunID string
+	Now   time.Time
+
+	undo *Undo // set if the request follows a failure
+}
+
+// lastGood returns the last revision that succeeded, or nil.
+func (r Request) lastGood() *Revision {
+	if len(r.Applied) == 0 || r.Applied[0].Failed {
+		return nil
+	}
+	return &r.Applied[0]
+}
