@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"example.com/kubectl-release/pkg/kube"
@@ -68,7 +69,7 @@ type TurnOptions struct {
 }
 
 // AwaitTurn returns a history in which nothing is in progress: h itself, with no request, if that is so already.
-// Otherwise it watches the holder. One that renews its lock gives a *BusyError, and one that stays silent for 15
+// Otherwise it watches the holder. One that keeps renewing its lock gives a *BusyError, and one that stays silent for 15
 // seconds is taken over.
 func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*History, error) {
 	notify := func(format string, args ...any) {
@@ -77,6 +78,8 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 		}
 	}
 	const maxRounds = 20
+	// A holder that has just frozen or died may have one renewal still on its way, so only a second one counts.
+	var renewedOnce types.UID
 	for round := 0; ; round++ {
 		latest := h.Latest()
 		if latest == nil || latest.Holder() == nil {
@@ -88,8 +91,14 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 		}
 		var err error
 		if holder.Who != "" {
-			notify("%s. Waiting up to %s for a sign of life.", holder, takeOverAfter)
-			if dead, err = s.watchHolder(ctx, latest); err != nil {
+			first := renewedOnce != latest.meta.UID
+			if first {
+				notify("%s. Waiting up to %s for a sign of life.", holder, takeOverAfter)
+			}
+			dead, err = s.watchHolder(ctx, latest)
+			if _, renewed := errors.AsType[*BusyError](err); renewed && first {
+				renewedOnce = latest.meta.UID
+			} else if err != nil {
 				return nil, err
 			}
 		}

@@ -35,6 +35,8 @@ type operation struct {
 
 	lock *history.Lock
 	run  *apply.Run
+	// undoRuns are those that have taken this operation back.
+	undoRuns []*apply.Run
 }
 
 // newOperation starts a request from what the history says. The caller adds the wanted objects.
@@ -122,6 +124,11 @@ func (op *operation) carryOut(ctx context.Context) (*Result, error) {
 	if err := op.begin(ctx); err != nil {
 		return nil, err
 	}
+	defer func() {
+		for _, run := range append([]*apply.Run{op.run}, op.undoRuns...) {
+			result.Journal = append(result.Journal, run.Journal()...)
+		}
+	}()
 	if err := op.execute(op.lock.Context()); err != nil {
 		return result, op.fail(ctx, err)
 	}

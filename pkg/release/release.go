@@ -50,6 +50,8 @@ type Result struct {
 	Plan *Plan
 	// Record is the release's revision afterwards. If nothing changed, it is the one that was deployed already.
 	Record *history.Record
+	// Journal lists every step that was tried, those of an undo included. Its objects are not masked.
+	Journal plan.Journal
 }
 
 func (r *Release) emit(event Event) {

@@ -86,7 +86,7 @@ func (op *operation) rollBack(ctx context.Context, undo plan.Undo, failed *Faile
 		op.suggestWayBack(failed)
 		return true, nil
 	}
-	next.start(next.lock.Context())
+	op.undoRuns = append(op.undoRuns, next.start(next.lock.Context()))
 	if err := next.execute(next.lock.Context()); err != nil {
 		op.undoFailed(ctx, next, err, failed)
 		return true, nil
@@ -139,7 +139,8 @@ func (op *operation) takeBack(undo plan.Undo, failed *FailedError) (complete boo
 	} else if !next.plan.Empty() {
 		op.emit(Event{Type: EventUndo, Message: "restoring what the failed deploy adopted or deleted"})
 	}
-	if err := next.start(op.lock.Context()).Finish(op.lock.Context()); err != nil {
+	op.undoRuns = append(op.undoRuns, next.start(op.lock.Context()))
+	if err := next.run.Finish(op.lock.Context()); err != nil {
 		failed.say("The clean-up failed: %v", next.plan.redactError(err))
 		return false, nil
 	}

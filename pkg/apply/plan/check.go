@@ -139,7 +139,7 @@ func IsStale(step Step, err error) bool {
 		return false
 	}
 	r := classify(err)
-	gone := r.missing != nil && r.missing.Name == step.Ref.Name && r.missing.Kind == step.Resource.Plural
+	gone := step.Verb != VerbCreate && r.missing != nil && r.missing.Name == step.Ref.Name && r.missing.Kind == step.Resource.Plural
 	otherUID := r.hasCause(func(field string) bool { return field == "metadata.uid" })
 	return !r.denied && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || gone || otherUID)
 }

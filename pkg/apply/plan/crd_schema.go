@@ -104,7 +104,10 @@ func childNarrowings(before, after map[string]any, path []string) []narrowing {
 		case next == nil:
 			found = append(found, narrowing{path: childPath, change: "goes", lost: was[name] != nil, rejects: func(any) bool { return true }})
 		default:
-			found = append(found, narrowings(old, next, childPath)...)
+			for _, n := range narrowings(old, next, childPath) {
+				n.lost = n.lost && was[name] != nil // a field that gets its first schema is not lost
+				found = append(found, n)
+			}
 		}
 	}
 	for _, key := range []string{"items", "additionalProperties"} {
