@@ -39,8 +39,13 @@ var programs = map[string]program{
 	"kube-apiserver":          kubernetes("kubernetes-server", "kube-apiserver"),
 	"kube-controller-manager": kubernetes("kubernetes-server", "kube-controller-manager"),
 	"kubectl":                 kubernetes("kubernetes-client", "kubectl"),
+	// "helm" is the version that the plugin matches. conda-forge does not have it.
 	"helm": {
-		conda: "kubernetes-helm=4.2.0", module: "helm", pkg: "helm.sh/helm/v4/cmd/helm", version: "4.2.0",
+		module: "helm", pkg: "helm.sh/helm/v4/cmd/helm", version: "4.3.2",
+		stamps: []string{"helm.sh/helm/v4/internal/version.version=v4.3.2"},
+	},
+	"helm4.2": {
+		conda: "kubernetes-helm=4.2.0", file: "helm", module: "helm4.2", pkg: "helm.sh/helm/v4/cmd/helm", version: "4.2.0",
 		stamps: []string{"helm.sh/helm/v4/internal/version.version=v4.2.0"},
 	},
 	"helm3": {
