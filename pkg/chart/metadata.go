@@ -24,7 +24,7 @@ type Metadata struct {
 	Condition    string            `json:"condition,omitempty"`
 	Tags         string            `json:"tags,omitempty"`
 	AppVersion   string            `json:"appVersion,omitempty"`
-	Deprecated   bool              `json:"deprecated,omitempty"`
+	Deprecated   bool              `json:"deprecated,omitzero"`
 	Annotations  map[string]string `json:"annotations,omitempty"`
 	KubeVersion  string            `json:"kubeVersion,omitempty"`
 	Dependencies []*Dependency     `json:"dependencies,omitempty"`
@@ -46,7 +46,7 @@ type Dependency struct {
 	Repository   string   `json:"repository"`
 	Condition    string   `json:"condition,omitempty"`
 	Tags         []string `json:"tags,omitempty"`
-	Enabled      bool     `json:"enabled,omitempty"`
+	Enabled      bool     `json:"enabled,omitzero"`
 	ImportValues []any    `json:"import-values,omitempty"`
 	Alias        string   `json:"alias,omitempty"`
 }

@@ -131,7 +131,7 @@ func (r *Revision) settle(ctx context.Context, replaced bool) error {
 	return nil
 }
 
-// prepareRewrites repacks the deployed records that Helm wrote, so that Finish does not have to wait for that.
+// prepareRewrites repacks the deployed records that have no segments, so that Finish does not have to wait for that.
 func (h *History) prepareRewrites(ctx context.Context) {
 	for _, revision := range h.Revisions {
 		if revision.Status == Deployed {

@@ -11,7 +11,7 @@ import (
 
 // TestStoredRecordsOpenWhole reads the Secrets in testdata/NAME.yaml, which released programs wrote, and expects the
 // record in NAME.json. Never change those files: when the format grows, add a pair. The split one came from a build
-// with a small part size.
+// with a small part size. A record that is written again gets the guard if it has no templates.
 func TestStoredRecordsOpenWhole(t *testing.T) {
 	w := newWeb(t)
 	paths := must(filepath.Glob("testdata/*.yaml"))
@@ -23,6 +23,9 @@ func TestStoredRecordsOpenWhole(t *testing.T) {
 		w.Create(string(must(os.ReadFile(path))))
 		want := exactJSON(must(os.ReadFile(filepath.Join("testdata", name+".json"))))
 		want["namespace"] = w.Namespace
+		if stored := want["chart"].(map[string]any); stored["templates"] == nil {
+			stored["templates"] = []any{exactJSON(noTemplatesJSON())}
+		}
 		for _, status := range []Status{Deployed, Superseded} {
 			want["info"].(map[string]any)["status"] = string(status)
 			revision := must(w.store.Revision(w.ctx, name, 1))

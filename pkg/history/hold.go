@@ -40,7 +40,7 @@ func (s *Store) Hold(ctx context.Context, h *History, purpose Purpose) (*Lock, e
 	standIn := *record
 	// Only a pending status keeps helm upgrade away; it ignores "uninstalling".
 	standIn.Info.Status, standIn.Info.Description, standIn.Info.LastDeployed = PendingUpgrade, string(purpose)+" in progress", Now()
-	standIn.Extra.UndoOf, standIn.Extra.Adopted = 0, nil
+	standIn.Extra.UndoOf, standIn.Extra.Adopted, standIn.Info.RollbackRevision = 0, nil, 0
 	return s.begin(ctx, h, &standIn, purpose)
 }
 

@@ -109,6 +109,9 @@ func (s *Store) begin(ctx context.Context, h *History, record *Record, purpose P
 		return nil, fmt.Errorf("record revision %d of %s: %w", l.version, h.Name, err)
 	}
 	go l.heartbeat()
+	if purpose == "" {
+		go record.Compress()
+	}
 	if purpose != ForRepair {
 		go h.prepareRewrites(ctx)
 	}
@@ -190,6 +193,11 @@ func (l *Lock) pack(ctx context.Context, record *Record) ([]byte, error) {
 	h, err := record.halves()
 	if err != nil {
 		return nil, err
+	}
+	h.head.Extra.Integers = integerPaths(record.Config)
+	// No tool upgrades from a pending revision, so taking the lock need not wait for the sources or upload them.
+	if record.Info.Status.IsPending() {
+		h = h.withoutSources()
 	}
 	return l.packer.pack(ctx, h)
 }

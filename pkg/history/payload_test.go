@@ -34,7 +34,14 @@ func gzipped(text string) []byte {
 
 func gunzipped(t testing.TB, data []byte) []byte {
 	t.Helper()
-	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data)))))
+	rest := bytes.NewReader(data)
+	zr := must(gzip.NewReader(rest))
+	zr.Multistream(false)
+	text := must(io.ReadAll(zr))
+	if rest.Len() > 0 {
+		t.Errorf("%d bytes follow the first gzip member", rest.Len())
+	}
+	return text
 }
 
 func must[T any](value T, err error) T {
@@ -64,7 +71,7 @@ func encode(r *Record) []byte { return must(must(r.halves()).join()) }
 func TestRewritingKeepsWhatThisVersionDoesNotKnow(t *testing.T) {
 	want := exactJSON([]byte(strings.Replace(foreignRecord, `"status":"deployed"`, `"status":"superseded"`, 1)))
 	for name, data := range map[string][]byte{"gzip": gzipped(foreignRecord), "plain": []byte(foreignRecord)} {
-		for round := range 2 { // the second reads our own two members
+		for round := range 2 { // the second reads our own segments
 			h := must(newPayload(data).halves())
 			h.head.Info.Status = Superseded
 			data = must(h.join())

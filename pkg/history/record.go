@@ -70,26 +70,30 @@ type Content struct {
 
 	source *payload // the stored form of content that was read
 	once   sync.Once
-	packed []byte
+	packed body
 	err    error
 }
 
-// Chart is what a record keeps of its chart. Templates and files are left out: nothing renders from a record.
+// Chart is what a record keeps of its chart.
 type Chart struct {
 	Metadata *chart.Metadata `json:"metadata"`
 	// Values are the chart's defaults.
 	Values map[string]any `json:"values"`
+	// Sources are only written. In a record that was read they are nil, and its Content stores them again as they were.
+	Sources *Sources `json:"-"`
 }
 
 // Info says when a revision was made, and how it went.
 type Info struct {
-	FirstDeployed Time           `json:"first_deployed,omitzero"`
-	LastDeployed  Time           `json:"last_deployed,omitzero"`
-	Deleted       Time           `json:"deleted,omitzero"`
-	Description   string         `json:"description,omitempty"`
-	Status        Status         `json:"status,omitempty"`
-	Notes         string         `json:"notes,omitempty"`
-	Unknown       jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
+	FirstDeployed Time   `json:"first_deployed,omitzero"`
+	LastDeployed  Time   `json:"last_deployed,omitzero"`
+	Deleted       Time   `json:"deleted,omitzero"`
+	Description   string `json:"description,omitempty"`
+	Status        Status `json:"status,omitempty"`
+	Notes         string `json:"notes,omitempty"`
+	// RollbackRevision is the revision that this one restored, if it is a rollback.
+	RollbackRevision int            `json:"rollback_revision,omitzero"`
+	Unknown          jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // Hook is a hook as it was rendered, with the result of its last run.
@@ -132,6 +136,8 @@ const format = 1
 type Extra struct {
 	// Format is set by the store. It is 0 in a record that Helm wrote last.
 	Format int `json:"format,omitzero"`
+	// Integers is set by the store. It has the paths of the values in Config that are integers and not floats.
+	Integers []string `json:"integers,omitzero"`
 	// Adopted lists the objects that existed before this revision took them over.
 	Adopted   []kube.Ref `json:"adopted,omitempty"`
 	HookEdits []HookEdit `json:"hook_edits,omitempty"`

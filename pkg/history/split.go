@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,38 +65,44 @@ type packer struct {
 	storage storage
 	// Once the record is split: the stub's content, the body that it stands for, and the parts written.
 	stub  *Content
-	body  []byte
+	body  body
 	parts []metav1.ObjectMeta
 }
 
-// pack returns the data for the record's entry. If that has to be a stub, it writes the parts first, so that a
-// record that can be seen is always whole.
+// pack returns the data for the record's entry. A record that is too large loses the chart's sources, and if that is
+// not enough, it is split. The parts are written first, so that a record that can be seen is always whole.
 func (p *packer) pack(ctx context.Context, h *halves) ([]byte, error) {
-	data, err := h.join()
+	data, err := p.joinToFit(h)
+	if err == nil && len(data) > maxEntrySize && h.body.sources().size > guardSegment().size {
+		h = h.withoutSources()
+		data, err = p.joinToFit(h)
+	}
+	if err == nil && len(data) > maxEntrySize {
+		data, err = p.split(ctx, h, data)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxEntrySize && len(data) < maxEntrySize*3/2 && p.stub == nil {
-		data = squeeze(data) // Helm compresses harder, and what it can store whole must stay usable to it
-	}
-	if len(data) > maxEntrySize {
-		if data, err = p.split(ctx, h, data); err != nil {
-			return nil, err
-		}
 	}
 	return base64.StdEncoding.AppendEncode(nil, data), nil
 }
 
-func squeeze(data []byte) []byte {
-	var text []byte
-	if err := newPayload(data).read(func(r io.Reader) (err error) { text, err = io.ReadAll(r); return err }); err != nil {
-		return data
+// joinToFit joins a record, and compresses it harder if that may make it fit. Helm compresses harder too, and what
+// it can store whole must stay usable to it.
+func (p *packer) joinToFit(h *halves) ([]byte, error) {
+	data, err := h.join()
+	if err != nil || len(data) <= maxEntrySize || len(data) >= maxEntrySize*3/2 || p.stub != nil {
+		return data, err
 	}
-	return compress(gzip.BestCompression, "", text)
+	err = readGzip(data, func(r io.Reader) error {
+		text, err := io.ReadAll(r)
+		data = compressHard(text)
+		return err
+	})
+	return data, err
 }
 
 func (p *packer) split(ctx context.Context, h *halves, data []byte) ([]byte, error) {
-	if p.stub == nil || !slices.Equal(p.body, h.body) {
+	if p.stub == nil || !p.body.sameContent(h.body) {
 		whole, err := newPayload(data).record()
 		if err != nil {
 			return nil, err
@@ -124,7 +129,7 @@ func stubOf(record Record, content *Content) *Record {
 	if len(record.Info.Notes) > maxStubField {
 		record.Info.Notes = ""
 	}
-	record.Extra.Origins = nil
+	record.Extra.Origins, record.Extra.Integers = nil, nil
 	record.Hooks = slices.Clone(record.Hooks)
 	for i := range record.Hooks {
 		record.Hooks[i].Manifest = stopHelm

@@ -177,9 +177,10 @@ func lookup(ctx context.Context, reader *apply.Reader, res kube.Resource, namesp
 
 // newRecord holds a rendered chart as Helm stores it.
 func newRecord(spec Spec, in *input, rendered *chart.Rendered) *history.Record {
+	stored := history.Chart{Metadata: in.Metadata(), Values: in.Defaults(), Sources: history.SourcesOf(spec.Chart, rendered.Documents)}
 	record := &history.Record{
 		Info:    history.Info{Notes: rendered.Notes},
-		Content: &history.Content{Chart: history.Chart{Metadata: in.Metadata(), Values: in.Defaults()}, Config: in.values, Manifest: rendered.Manifest},
+		Content: &history.Content{Chart: stored, Config: in.values, Manifest: rendered.Manifest},
 		Extra:   history.Extra{Templates: templatesDigest(spec.Chart)},
 	}
 	for _, hook := range rendered.Hooks {

@@ -58,7 +58,7 @@ func rollbackTarget(ctx context.Context, s *snapshot, latest *history.Revision, 
 // restored returns a record with the content of target, for a revision that follows current, which may be nil.
 func restored(target, current *history.Record) *history.Record {
 	record := &history.Record{
-		Info:    history.Info{Notes: target.Info.Notes, Description: fmt.Sprintf("Rollback to %d", target.Version)},
+		Info:    history.Info{Notes: target.Info.Notes, Description: fmt.Sprintf("Rollback to %d", target.Version), RollbackRevision: target.Version},
 		Hooks:   slices.Clone(target.Hooks),
 		Labels:  target.Labels,
 		Content: target.Content,

@@ -14,10 +14,10 @@ import (
 	"example.com/kubectl-release/test/testenv"
 )
 
-// forEachHelm runs a test with Helm 3 and with each of Helm 4's apply modes.
+// forEachHelm runs a test with Helm 3, Helm 4.2, and each apply mode of the Helm that we match.
 func forEachHelm(t *testing.T, test func(t *testing.T, e *testenv.Env, helm func(...string))) {
 	t.Parallel()
-	for _, mode := range []string{"helm3", "helm --server-side=false", "helm --server-side=true"} {
+	for _, mode := range []string{"helm3", "helm4.2", "helm --server-side=false", "helm --server-side=true"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			e, words := testenv.New(t), strings.Fields(mode)
@@ -116,6 +116,7 @@ func recordJSON(t *testing.T, e *testenv.Env, name string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	zr.Multistream(false) // some readers of records stop after one gzip member
 	text, err := io.ReadAll(zr)
 	if err != nil {
 		t.Fatal(err)

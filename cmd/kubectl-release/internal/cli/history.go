@@ -11,6 +11,7 @@ import (
 func historyCommand(a *app) *cobra.Command {
 	var format string
 	var limit int
+	var showRollback bool
 	cmd := &cobra.Command{
 		Use:     "history NAME",
 		Aliases: []string{"hist"},
@@ -24,11 +25,12 @@ func historyCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			table := view.History{Rows: rows, Style: a.style(a.Out)}
+			table := view.History{Rows: rows, Style: a.style(a.Out), ShowRollback: showRollback}
 			return printAs(a.Out, format, table, func() error { return table.Print(a.Out) })
 		},
 	}
 	cmd.Flags().IntVar(&limit, "max", 256, "most revisions to list, from the newest back; 0 is all")
+	cmd.Flags().BoolVar(&showRollback, "show-rollback-revision", false, "add a column with the revision that each rollback restored")
 	addOutputFlag(cmd, &format)
 	return cmd
 }

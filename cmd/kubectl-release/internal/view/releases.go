@@ -90,8 +90,9 @@ func (l Releases) Print(w io.Writer) error {
 
 // History is the result of history, in Helm's shapes.
 type History struct {
-	Rows  []Revision
-	Style Style
+	Rows         []Revision
+	Style        Style
+	ShowRollback bool
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -102,27 +103,38 @@ func (h History) MarshalJSON() ([]byte, error) {
 		Status      history.Status `json:"status"`
 		Chart       string         `json:"chart"`
 		AppVersion  string         `json:"app_version"`
+		Rollback    int            `json:"rollback_revision,omitempty"`
 		Description string         `json:"description"`
 	}
 	items := make([]item, len(h.Rows))
 	for i, row := range h.Rows {
 		name, appVersion := row.chart()
-		items[i] = item{row.Revision.Version, row.Info.LastDeployed.Time, row.Revision.Status, name, appVersion, row.Info.Description}
+		items[i] = item{row.Revision.Version, row.Info.LastDeployed.Time, row.Revision.Status, name, appVersion, row.Info.RollbackRevision, row.Info.Description}
 	}
 	return json.Marshal(items)
 }
 
 // Print writes the table.
 func (h History) Print(w io.Writer) error {
-	rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "DESCRIPTION"}}
+	rows := [][]string{{"REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "ROLLBACK", "DESCRIPTION"}}
 	for _, row := range h.Rows {
 		name, appVersion := row.chart()
 		updated := "-"
 		if !row.Info.LastDeployed.IsZero() {
 			updated = row.Info.LastDeployed.Format(time.ANSIC)
 		}
+		rollback := ""
+		if row.Info.RollbackRevision > 0 {
+			rollback = strconv.Itoa(row.Info.RollbackRevision)
+		}
 		description := strings.Join(strings.Fields(row.Info.Description), " ") // an error may have several lines
-		rows = append(rows, []string{strconv.Itoa(row.Revision.Version), updated, h.Style.releaseStatus(row.Revision.Status), Line(name), Line(appVersion), Line(description)})
+		rows = append(rows, []string{strconv.Itoa(row.Revision.Version), updated, h.Style.releaseStatus(row.Revision.Status), Line(name), Line(appVersion), rollback, Line(description)})
+	}
+	if !h.ShowRollback {
+		column := slices.Index(rows[0], "ROLLBACK")
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
 	}
 	return TabbedTable(w, rows)
 }
