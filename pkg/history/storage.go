@@ -38,12 +38,14 @@ func ParseDriver(name string) (Driver, error) {
 	return "", fmt.Errorf("HELM_DRIVER=%s is not supported: revisions and their lock are kept in the cluster\nUnset it, or set it to secret or configmap", name)
 }
 
-// Records travel as protobuf, which spares a second base64, and writes are answered with metadata alone.
+// Records travel as protobuf, which spares a second base64, and writes are answered with metadata alone. A proxy may
+// answer with whole objects or in JSON, and both decode into the same types.
 const (
 	protobuf       = runtime.ContentTypeProtobuf
 	protobufMagic  = "k8s\x00"
-	asMetadata     = protobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-	asMetadataList = protobuf + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+	asWhole        = protobuf + "," + runtime.ContentTypeJSON
+	asMetadata     = protobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + asWhole
+	asMetadataList = protobuf + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + asWhole
 
 	dataKey    = "release"
 	recordType = "helm.sh/release.v1"
@@ -68,14 +70,24 @@ type message interface {
 }
 
 func (s storage) call(ctx context.Context, req kube.Request, reply message) error {
-	body, err := s.client.Do(ctx, req)
+	body, err := s.client.DoOrPlain(ctx, req)
 	if err != nil {
 		return err
 	}
-	var envelope runtime.Unknown
-	body, ok := bytes.CutPrefix(body, []byte(protobufMagic))
-	if !ok || envelope.Unmarshal(body) != nil {
+	if err := decodeReply(body, reply); err != nil {
 		return fmt.Errorf("%s does not answer like a Kubernetes API server", s.client.Config().Host)
+	}
+	return nil
+}
+
+func decodeReply(body []byte, reply message) error {
+	body, isProtobuf := bytes.CutPrefix(body, []byte(protobufMagic))
+	if !isProtobuf {
+		return json.Unmarshal(body, reply)
+	}
+	var envelope runtime.Unknown
+	if err := envelope.Unmarshal(body); err != nil {
+		return err
 	}
 	return reply.Unmarshal(envelope.Raw)
 }
@@ -87,7 +99,7 @@ func fromSecret(s *corev1.Secret) *entry {
 func fromConfigMap(c *corev1.ConfigMap) *entry { return &entry{c.ObjectMeta, []byte(c.Data[dataKey])} }
 
 func (s storage) list(ctx context.Context, namespace, selector string) ([]*entry, error) {
-	req := kube.Request{Path: s.resource.Path(namespace, ""), Query: url.Values{"labelSelector": {selector}}, Accept: protobuf}
+	req := kube.Request{Path: s.resource.Path(namespace, ""), Query: url.Values{"labelSelector": {selector}}, Accept: asWhole}
 	if s.resource == kube.ConfigMaps {
 		var list corev1.ConfigMapList
 		err := s.call(ctx, req, &list)
@@ -119,7 +131,7 @@ func entries[T any](items []T, convert func(*T) *entry) []*entry {
 }
 
 func (s storage) get(ctx context.Context, namespace, name string) (*entry, error) {
-	req := kube.Request{Path: s.resource.Path(namespace, name), Accept: protobuf}
+	req := kube.Request{Path: s.resource.Path(namespace, name), Accept: asWhole}
 	if s.resource == kube.ConfigMaps {
 		var configMap corev1.ConfigMap
 		err := s.call(ctx, req, &configMap)

@@ -34,18 +34,24 @@ func (c *Client) Discover(ctx context.Context) (*Discovery, error) {
 		return c.discovery, nil
 	}
 	var info version.Info
-	var core, named apidiscovery.APIGroupDiscoveryList
+	var core, named []apidiscovery.APIGroupDiscovery
 	var group errgroup.Group
-	group.Go(func() error { return c.getJSON(ctx, Request{Path: "/apis", Accept: acceptDiscovery}, &named) })
-	group.Go(func() error { return c.getJSON(ctx, Request{Path: "/api", Accept: acceptDiscovery}, &core) })
+	group.Go(func() (err error) {
+		named, err = c.groupsAt(ctx, "/apis")
+		return err
+	})
+	group.Go(func() (err error) {
+		core, err = c.groupsAt(ctx, "/api")
+		return err
+	})
 	group.Go(func() error { return c.getJSON(ctx, Request{Path: "/version"}, &info) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if len(core.Items) == 0 {
-		return nil, fmt.Errorf("the cluster (%s) does not serve aggregated discovery; Kubernetes 1.27 or later is needed", info.GitVersion)
+	if len(core) == 0 {
+		return nil, fmt.Errorf("%s does not answer like a Kubernetes API server: /api lists no version", c.config.Host)
 	}
-	c.discovery = newDiscovery(info, append(core.Items, named.Items...))
+	c.discovery = newDiscovery(info, append(core, named...))
 	return c.discovery, nil
 }
 
@@ -58,7 +64,7 @@ func (c *Client) Rediscover(ctx context.Context) (*Discovery, error) {
 }
 
 func (c *Client) getJSON(ctx context.Context, req Request, into any) error {
-	body, err := c.Do(ctx, req)
+	body, err := c.DoOrPlain(ctx, req)
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (c *Client) Check(ctx context.Context, res Resource, obj *Object, opts Writ
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", RefOf(obj), err)
 	}
-	_, err = c.Do(ctx, Request{Method: http.MethodPost, Path: res.Path(obj.GetNamespace(), ""), Query: opts.Query(), Body: body, Accept: AcceptMetadata})
+	_, err = c.DoOrPlain(ctx, Request{Method: http.MethodPost, Path: res.Path(obj.GetNamespace(), ""), Query: opts.Query(), Body: body, Accept: AcceptMetadata})
 	return err
 }
 
@@ -152,7 +152,7 @@ func (c *Client) write(ctx context.Context, method, path string, obj *Object, op
 }
 
 func (c *Client) object(ctx context.Context, req Request) (*Object, error) {
-	body, err := c.Do(ctx, req)
+	body, err := c.DoOrPlain(ctx, req)
 	if err != nil {
 		return nil, err
 	}
