@@ -30,11 +30,13 @@ type payload struct {
 	// compress lets the server gzip the transfer. Archives must not: some servers label their gzip as such an
 	// encoding, and undoing it would change their digest.
 	compress bool
+	// accept matters to servers that choose the reply by it, as GitHub does for the assets of a release.
+	accept string
 }
 
 var (
 	indexPayload   = payload{limit: 512 << 20, compress: true}
-	archivePayload = payload{limit: 100 << 20}
+	archivePayload = payload{limit: 100 << 20, accept: "application/gzip,application/octet-stream"}
 	textPayload    = payload{limit: 32 << 20, compress: true}
 )
 
@@ -61,6 +63,9 @@ func (c *Client) get(ctx context.Context, u *url.URL, access Access, kind payloa
 	}
 	if access.hasLogin() {
 		request.SetBasicAuth(access.Username, access.Password)
+	}
+	if kind.accept != "" {
+		request.Header.Set("Accept", kind.accept)
 	}
 	if !kind.compress {
 		request.Header.Set("Accept-Encoding", "identity")
@@ -186,7 +191,8 @@ func (c *Client) throughCache(digest string, download func() ([]byte, error)) ([
 	return data, nil
 }
 
+var errWrongDigest = errors.New("the download is not the archive that was published")
+
 func digestMismatch(got, want string) error {
-	return fmt.Errorf("the download is not the archive that was published: its digest is %s, and the listed one is %s\n"+
-		"If the publisher has replaced this version, 'kubectl release repo update' gets its new digest", got, want)
+	return fmt.Errorf("%w: its digest is %s, and the listed one is %s", errWrongDigest, got, want)
 }

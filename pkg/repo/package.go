@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +23,7 @@ import (
 
 // Package makes the archive of a chart. The same chart always gives the same bytes: no time, owner or mode of a
 // file gets in. Chart.yaml is written from c.Metadata. The other files are c.Raw, if the chart was loaded.
+// The variable SOURCE_DATE_EPOCH, if set, gives the time of each file and of the lock.
 func Package(c *chart.Chart) (*Archive, error) {
 	if c.Plain {
 		return nil, errors.New("plain manifests cannot be packaged: there is no Chart.yaml\nStart a chart with 'kubectl release create'")
@@ -32,16 +35,17 @@ func Package(c *chart.Chart) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
+	modified, err := stampFiles(files, c)
+	if err != nil {
+		return nil, err
+	}
 	// Chart.yaml comes first, for the programs that read no further.
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return name == "Chart.yaml" })
 	var data bytes.Buffer
 	zipper := gzip.NewWriter(&data)
 	writer := tar.NewWriter(zipper)
 	for _, name := range slices.Insert(names, 0, "Chart.yaml") {
-		header := &tar.Header{
-			Name: path.Join(c.Name(), name), Size: int64(len(files[name])), Mode: 0o644,
-			ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), // tar warns of 1970
-		}
+		header := &tar.Header{Name: path.Join(c.Name(), name), Size: int64(len(files[name])), Mode: 0o644, ModTime: modified}
 		if err := writer.WriteHeader(header); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -53,6 +57,25 @@ func Package(c *chart.Chart) (*Archive, error) {
 		return nil, err
 	}
 	return &Archive{FileName: fileName(c.Metadata), Data: data.Bytes()}, nil
+}
+
+// stampFiles returns the time for the files of an archive. If that is SOURCE_DATE_EPOCH, the lock gets it too.
+func stampFiles(files map[string][]byte, c *chart.Chart) (time.Time, error) {
+	epoch := os.Getenv("SOURCE_DATE_EPOCH")
+	if epoch == "" {
+		return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), nil // tar warns of 1970
+	}
+	seconds, err := strconv.ParseUint(epoch, 10, 63)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("SOURCE_DATE_EPOCH is %q\nSet it to a number of seconds since 1970, or unset it", epoch)
+	}
+	stamp := time.Unix(int64(seconds), 0).UTC()
+	if c.Lock != nil {
+		lock := *c.Lock
+		lock.Generated = stamp
+		files[lockFileName(c.Metadata)], err = yaml.Marshal(lock)
+	}
+	return stamp, err
 }
 
 // filesOf returns the content of each file in a chart's archive, by name.

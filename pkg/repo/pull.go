@@ -118,18 +118,46 @@ func (c *Client) pullEntry(ctx context.Context, r Repository, entry *index.Entry
 		archive.FileName = fileName(&entry.Metadata)
 	}
 	download := func() ([]byte, error) { return c.get(ctx, u, opts.Access, archivePayload) }
-	if digest == "" {
+	if digest == "" || opts.Access.SkipDigestCheck {
 		archive.Data, err = download()
 	} else {
 		archive.Data, err = c.throughCache(digest, download)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", entry.Name, entry.Version, err)
+	if err == nil && opts.Access.SkipDigestCheck {
+		err = checkListedDigest(archive, digest)
+	}
+	if err := c.judgeDownload(entry, err, opts.Access); err != nil {
+		return nil, err
 	}
 	return archive, c.addProvenance(ctx, archive, u, opts)
 }
 
-// pullListedInRegistry follows an index that points into a registry. Publishers list either of the two digests.
+// checkListedDigest compares an archive with the digest in an index, if there is one. For a chart in a registry,
+// publishers list either the archive's or the manifest's.
+func checkListedDigest(archive *Archive, listed string) error {
+	got := sha256Hex(archive.Data)
+	if listed == "" || listed == got || archive.Artifact != nil && listed == parseDigest(archive.Artifact.Digest) {
+		return nil
+	}
+	return digestMismatch(got, listed)
+}
+
+// judgeDownload words the error of an entry's download. A wrong digest is only a warning if the user has said so.
+func (c *Client) judgeDownload(entry *index.Entry, err error, access Access) error {
+	switch {
+	case err == nil:
+		return nil
+	case !errors.Is(err, errWrongDigest):
+		return fmt.Errorf("%s %s: %w", entry.Name, entry.Version, err)
+	case access.SkipDigestCheck:
+		c.warn("%s %s: %v", entry.Name, entry.Version, err)
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w\nIf 'kubectl release repo update' does not bring a new digest, and you trust the archive, add --skip-digest-check",
+		entry.Name, entry.Version, err)
+}
+
+// pullListedInRegistry follows an index that points into a registry.
 func (c *Client) pullListedInRegistry(ctx context.Context, entry *index.Entry, digest string, opts PullOptions) (*Archive, error) {
 	within, err := index.ParseRange(entry.Version)
 	if err != nil {
@@ -139,8 +167,8 @@ func (c *Client) pullListedInRegistry(ctx context.Context, entry *index.Entry, d
 	if err != nil {
 		return nil, err
 	}
-	if got := sha256Hex(archive.Data); digest != "" && digest != got && digest != parseDigest(archive.Artifact.Digest) {
-		return nil, fmt.Errorf("%s %s: %w", entry.Name, entry.Version, digestMismatch(got, digest))
+	if err := c.judgeDownload(entry, checkListedDigest(archive, digest), opts.Access); err != nil {
+		return nil, err
 	}
 	return archive, nil
 }

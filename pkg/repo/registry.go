@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
@@ -82,11 +80,17 @@ func (c *Client) pullFromRegistry(ctx context.Context, reference string, within 
 			return nil, explainRegistry(name, err)
 		}
 	}
+	withProvenance := opts.Provenance || opts.Keyring != nil
+	archive, err := c.fetchArtifact(ctx, repository, cmp.Or(digest, tag), withProvenance)
+	if errors.Is(err, errdef.ErrNotFound) && !pinned && isExact(within.String()) {
+		if other, otherErr := c.fetchArtifact(ctx, repository, otherSpelling(tag), withProvenance); otherErr == nil {
+			archive, tag, err = other, otherSpelling(tag), nil
+		}
+	}
 	reference = name + ":" + tag
 	if digest != "" {
 		reference = name + "@" + digest
 	}
-	archive, err := c.fetchArtifact(ctx, repository, cmp.Or(digest, tag), opts.Provenance || opts.Keyring != nil)
 	if err != nil {
 		return nil, explainRegistry(reference, err)
 	}
@@ -114,6 +118,14 @@ func isExact(version string) bool {
 	return err == nil
 }
 
+// otherSpelling turns 1.2.3 into v1.2.3, and back. They are one version, as in a repository's index.
+func otherSpelling(tag string) string {
+	if bare, prefixed := strings.CutPrefix(tag, "v"); prefixed {
+		return bare
+	}
+	return "v" + tag
+}
+
 // chooseTag lists the tags only for a range, since a user may be allowed to pull but not to list.
 func chooseTag(ctx context.Context, repository *remote.Repository, within index.Range) (string, error) {
 	if isExact(within.String()) {
@@ -134,35 +146,24 @@ func chooseTag(ctx context.Context, repository *remote.Repository, within index.
 	if err != nil {
 		return "", err
 	}
-	// Helm overlooks tags such as v1.2.3, so they count only where it would find nothing.
-	version, err := within.Best(strict)
-	if err != nil {
-		version, err = within.Best(slices.Concat(strict, prefixed))
-	}
+	// Of 1.2.3 and v1.2.3 the first wins, because Helm sees only that one.
+	version, err := within.Best(slices.Concat(strict, prefixed))
 	return tagOf(version), err
 }
 
 func (c *Client) fetchArtifact(ctx context.Context, repository *remote.Repository, tagOrDigest string, withProvenance bool) (*Archive, error) {
-	descriptor, body, err := repository.FetchReference(ctx, tagOrDigest)
+	top, err := c.fetchManifest(ctx, repository, tagOrDigest)
 	if err != nil {
 		return nil, err
 	}
-	defer body.Close()
-	data, err := c.receive(body, "the manifest", descriptor.Size, textPayload.limit)
+	manifest, err := c.chartManifest(ctx, repository, top)
 	if err != nil {
 		return nil, err
 	}
-	if descriptor.Digest.Algorithm().FromBytes(data) != descriptor.Digest {
-		return nil, content.ErrMismatchedDigest
-	}
-	var manifest ocispec.Manifest
-	if err := json.Unmarshal(data, &manifest); err != nil {
-		return nil, fmt.Errorf("read the manifest: %w", err)
-	}
-	archive := &Archive{Artifact: &Artifact{Digest: descriptor.Digest.String()}}
+	archive := &Archive{Artifact: &Artifact{Digest: top.descriptor.Digest.String()}}
 	for _, layer := range manifest.Layers {
 		switch {
-		case layer.MediaType == chartMediaType || layer.MediaType == legacyChartMediaType:
+		case isChartLayer(layer):
 			archive.Data, err = c.fetchLayer(ctx, repository, layer)
 		case layer.MediaType == provenanceMediaType && withProvenance:
 			archive.Provenance, err = c.fetchLayer(ctx, repository, layer)
@@ -170,9 +171,6 @@ func (c *Client) fetchArtifact(ctx context.Context, repository *remote.Repositor
 		if err != nil {
 			return nil, err
 		}
-	}
-	if archive.Data == nil {
-		return nil, fmt.Errorf("it is not a Helm chart: its type is %s", cmp.Or(manifest.Config.MediaType, descriptor.MediaType))
 	}
 	return archive, nil
 }

@@ -28,6 +28,8 @@ type Access struct {
 	PassCredentials bool
 	// PlainHTTP reaches an OCI registry without TLS.
 	PlainHTTP bool
+	// SkipDigestCheck takes an archive whose digest is not the one in the repository's index, with a warning.
+	SkipDigestCheck bool
 	TLS
 }
 

@@ -91,7 +91,8 @@ func TestRegistryWithoutTLS(t *testing.T) {
 	e.File("helm/cache/repository/r-index.yaml", index)
 	e.Run("pull", "r/db", "--plain-http").Says("Pulled: " + host)
 	e.File("helm/cache/repository/r-index.yaml", regexp.MustCompile(`digest: \w{8}`).ReplaceAllString(index, "digest: abcdef00"))
-	e.Fail("pull", "r/db", "--plain-http").Says("not the archive that was published")
+	e.Fail("pull", "r/db", "--plain-http").Says("not the archive that was published", "--skip-digest-check")
+	e.Run("pull", "r/db", "--plain-http", "--skip-digest-check").Says("Warning: db v1.0.0")
 }
 
 // The large public registries hand out tokens, and send downloads on to an object store.

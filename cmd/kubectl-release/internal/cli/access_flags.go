@@ -39,6 +39,10 @@ func addPlainHTTPFlag(flags *pflag.FlagSet, access *repo.Access) {
 	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "reach the registry without TLS")
 }
 
+func addSkipDigestFlag(flags *pflag.FlagSet, access *repo.Access) {
+	flags.BoolVar(&access.SkipDigestCheck, "skip-digest-check", false, "take an archive whose digest is not the one in the repository's index")
+}
+
 func addPassCredentialsFlag(flags *pflag.FlagSet, access *repo.Access) {
 	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "send the password also to other hosts that the repository's index names")
 }

@@ -54,6 +54,7 @@ func dependencySyncCommand(a *app, cmd *cobra.Command, sync dependencySync) *cob
 	}
 	verify.addFlags(cmd.Flags())
 	addAccessFlags(cmd.Flags(), &opts.Access)
+	addSkipDigestFlag(cmd.Flags(), &opts.Access)
 	cmd.Flags().BoolVar(&opts.SkipRefresh, "skip-refresh", false, "use the cached indexes of the repositories that you have added")
 	return cmd
 }

@@ -28,7 +28,7 @@ func packageCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "package CHART...",
 		Short: "Make the archive of a chart folder, and sign it",
-		Long:  "Write NAME-VERSION.tgz for each chart. The same files always give the same bytes, whatever their times and owners.",
+		Long:  "Write NAME-VERSION.tgz for each chart. The same files always give the same bytes, whatever their times and owners.\nSOURCE_DATE_EPOCH sets the times in the archive.",
 		Example: `  kubectl release package ./chart --version 1.2.3 -d ./site
   kubectl release package ./chart --sign --key ci@example.com --keyring secring.gpg`,
 		Args: argsBetween(1, math.MaxInt),
@@ -57,6 +57,7 @@ func packageCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.passphraseFile, "passphrase-file", "", "file whose first line is the key's passphrase; - for standard input")
 	addKeyringFlag(flags, &o.keyring)
 	addAccessFlags(flags, &o.access)
+	addSkipDigestFlag(flags, &o.access)
 	return cmd
 }
 

@@ -36,6 +36,7 @@ func (f *sourceFlags) addPullFlags(flags *pflag.FlagSet) {
 	f.verifyFlags.addFlags(flags)
 	addAccessFlags(flags, &f.access)
 	addPassCredentialsFlag(flags, &f.access)
+	addSkipDigestFlag(flags, &f.access)
 	flags.StringVar(&f.repository, "repo", "", "URL of the repository that holds the chart")
 }
 
