@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"github.com/moby/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/cli"
@@ -11,5 +12,7 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Run(os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	// On Windows this has the console interpret escape sequences. One that cannot is no longer a terminal to us.
+	_, stdout, stderr := term.StdStreams()
+	os.Exit(cli.Run(os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: stdout, ErrOut: stderr}))
 }

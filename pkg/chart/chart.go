@@ -1,4 +1,4 @@
-// Package chart loads Helm charts and plain manifests, and renders them to the same bytes as Helm 4.
+// Package chart loads Helm charts and plain manifests, and renders them to the same bytes as Helm ([HelmVersion]).
 //
 // The work has three steps: [Load] reads a chart, [Prepare] does all that needs no cluster, and
 // [Prepared.Render] runs the templates. What a template may learn from a cluster is handed in through

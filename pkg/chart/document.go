@@ -3,6 +3,7 @@ package chart
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 
@@ -53,8 +54,8 @@ func ParseManifest(stored string) []Document {
 	return documents
 }
 
-// Objects decodes the document as kubectl does: whole numbers are int64, a list gives its items, and a document
-// with only comments gives nothing. Each call returns new maps, which the caller may change.
+// Objects decodes the document as kubectl does: whole numbers are int64, a list gives its items with its
+// annotations, and a document with only comments gives nothing. Each call returns new maps, which the caller may change.
 func (d Document) Objects() ([]map[string]any, error) { return new(Decoder).Objects(d) }
 
 // Decoder parses each distinct document once, which pays because most of an upgrade's documents are those of the
@@ -118,7 +119,20 @@ func flatten(value any) ([]map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, flat...)
+		for _, inner := range flat {
+			objects = append(objects, withAnnotationsOf(object, inner))
+		}
 	}
 	return objects, nil
+}
+
+// withAnnotationsOf gives an item those annotations of its list that it does not set itself. The list never reaches
+// the cluster, so a policy such as helm.sh/resource-policy would otherwise be lost.
+func withAnnotationsOf(list, item map[string]any) map[string]any {
+	annotations := maps.Clone(nested.Get[map[string]any](list, "metadata", "annotations"))
+	if len(annotations) == 0 {
+		return item
+	}
+	maps.Copy(annotations, nested.Get[map[string]any](item, "metadata", "annotations"))
+	return nested.With(item, annotations, "metadata", "annotations")
 }

@@ -13,9 +13,8 @@ import (
 	"example.com/kubectl-release/internal/parallel"
 )
 
-// Limits on a chart with all its subcharts. The two sizes are Helm's.
+// Limits on a chart with all its subcharts. The size is Helm's.
 const (
-	maxFileSize   = 5 << 20
 	maxChartSize  = 100 << 20
 	maxEntries    = 100_000
 	maxChartDepth = 32
@@ -33,10 +32,8 @@ func newBudget() *budget {
 
 func (b *budget) spend(name string, size int64) error {
 	switch {
-	case size > maxFileSize:
-		return fmt.Errorf("%s is larger than %d MiB, the limit for one file: split it, or list it in .helmignore", name, maxFileSize>>20)
-	case b.bytes.Add(-size) < 0:
-		return errTooLarge
+	case size > maxChartSize || b.bytes.Add(-size) < 0:
+		return fmt.Errorf("%w, reached at %s: leave large files out, as with .helmignore", errTooLarge, name)
 	case b.entries.Add(-1) < 0:
 		return fmt.Errorf("the chart has more than %d files and folders", maxEntries)
 	}

@@ -18,7 +18,7 @@ func FuzzSplit(f *testing.F) {
 		f.Add(seed)
 	}
 	// The rule, stated the slow way.
-	separator := regexp.MustCompile(`(^|\s*\n)---\s*`)
+	separator := regexp.MustCompile(`(?m)^---`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var want, got []string
 		for _, piece := range separator.Split(strings.TrimLeftFunc(text, unicode.IsSpace), -1) {

@@ -82,6 +82,10 @@ func loadKustomization(dir string) (*Chart, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), dir)
+	if err != nil && strings.Contains(err.Error(), "--enable-helm") {
+		return nil, fmt.Errorf("%s has helmCharts, which kustomize renders by running a program named helm\n"+
+			"Run 'kubectl kustomize --enable-helm %[1]s', and pipe its output in, with - as the chart", dir)
+	}
 	if err != nil {
 		return nil, within(dir, err)
 	}

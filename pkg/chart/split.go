@@ -10,27 +10,20 @@ import (
 	"example.com/kubectl-release/internal/yamldata"
 )
 
-// splitRendered cuts a template's output as Helm does, which is by text and not by YAML's rules. Any line that
-// starts with --- separates, and takes the white space on both sides with it. So of two such lines in a row,
-// the second starts the next document.
+// splitRendered cuts a template's output as Helm does, which is by text and not by YAML's rules: at the --- that
+// starts any line. A document loses the white space before it, and keeps what follows it.
 func splitRendered(text string) []yamldata.Part {
-	const space = " \t\n\f\r"
 	var parts []yamldata.Part
-	rest := strings.TrimLeftFunc(text, unicode.IsSpace)
-	if after, ok := strings.CutPrefix(rest, "---"); ok {
-		rest = strings.TrimLeft(after, space)
-	}
+	rest := strings.TrimPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "---")
 	for rest != "" {
-		document, after, separated := strings.Cut(rest, "\n---")
-		content := strings.TrimLeftFunc(document, unicode.IsSpace)
-		offset := len(text) - len(rest) + len(document) - len(content)
-		if separated {
-			content = strings.TrimRight(content, space)
+		document, after := rest, ""
+		if end := strings.Index(rest, "\n---"); end >= 0 {
+			document, after = rest[:end+1], rest[end+len("\n---"):]
 		}
-		if content != "" {
-			parts = append(parts, yamldata.Part{Text: content, Offset: offset})
+		if content := strings.TrimLeftFunc(document, unicode.IsSpace); content != "" {
+			parts = append(parts, yamldata.Part{Text: content, Offset: len(text) - len(rest) + len(document) - len(content)})
 		}
-		rest = strings.TrimLeft(after, space)
+		rest = after
 	}
 	return parts
 }

@@ -188,7 +188,7 @@ func TestInputArchives(t *testing.T) {
 		inputArchive(t, tar.Header{Name: "app/x", Typeflag: tar.TypeSymlink, Linkname: e.Dir}):       "outside the chart",
 		inputArchive(t, tar.Header{Name: "app/a/x", Typeflag: tar.TypeSymlink, Linkname: "../../y"}): "outside the chart",
 		inputArchive(t, tar.Header{Name: "app/x", Typeflag: tar.TypeLink, Linkname: "../y"}):         "outside the chart",
-		inputArchive(t, tar.Header{Name: "app/x", Size: 5<<20 + 1}):                                  "larger than 5 MiB",
+		inputArchive(t, tar.Header{Name: "app/x", Size: 100<<20 + 1}):                                "more than 100 MiB",
 		inputArchive(t, tar.Header{Name: "app/values.schema.json", Linkname: reference}):             "only a chart in a local folder",
 		inputArchive(t, append(large, tar.Header{Name: "app/charts/a.tgz", Linkname: half})...):      "more than 100 MiB",
 		whole[:len(whole)-12]: "damaged",

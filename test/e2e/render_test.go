@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -120,6 +121,44 @@ func TestTemplateFunctionsAsInHelm(t *testing.T) {
 	})).Exits(0)
 }
 
+func TestDurationFunctionsAsInHelm(t *testing.T) {
+	t.Parallel()
+	e := testenv.Offline(t)
+	text := `{{ range list "1h30m" " 90 " "-1.5" "36h0.0005s" "" "soon" "NaN" "1e10" 7 2.5 9223372036 9223372037 -9223372037 true nil list (mustToDuration 3) }}` + "\n#"
+	for _, call := range []string{
+		"Nanoseconds .", "Microseconds .", "Milliseconds .", "Seconds .", "Minutes .", "Hours .", "Days .", "Weeks .",
+		`RoundTo . "1h"`, `RoundTo "100s" .`, "TruncateTo . 60", `TruncateTo "100s" .`,
+	} {
+		text += ` {{ duration` + call + ` }}:{{ duration` + call + ` | typeOf }}`
+	}
+	sameAsHelm(t, e, "template", e.Chart(testenv.Files{"templates/a.yaml": text + "{{ end }}"})).Exits(0).Says("5400:float64")
+}
+
+func TestCapabilitiesAsInHelm(t *testing.T) {
+	t.Parallel()
+	e := testenv.Offline(t)
+	sameAsHelm(t, e, "template", e.Chart(testenv.Files{
+		"large": strings.Repeat("x", 6<<20),
+		"templates/a.yaml": `{{ with .Capabilities }}# {{ .KubeVersion | toJson }} {{ .APIVersions }}
+# {{ .HelmVersion.Version }} {{ .HelmVersion.KubeClientVersion }}{{ end }} {{ .Files.Get "large" | len }}`,
+	})).Exits(0).Says("6291456")
+}
+
+func TestDocumentsAreCutAsInHelm(t *testing.T) {
+	t.Parallel()
+	e := testenv.Offline(t)
+	files := testenv.Files{}
+	for i, text := range []string{
+		"a: 1\n\n\n---\n\nb: 2\n\n", "---\n---\n---\na: 1\n---\n---\n", "  \n ---\na: 1\n---b: 2\n--- # c\nc: 3", "a: 1\r\n---\r\nb: 2\r\n",
+		"a: |+\n  x\n\n---\t\nb: '\n ---'\n---", "---#---\n", "---\n \n---\u00a0\na: 1  \n  \n",
+	} {
+		files[fmt.Sprintf("templates/%d.yaml", i)] = text
+	}
+	chart := e.Chart(files)
+	sameAsHelm(t, e, "template", chart).Exits(0)
+	sameAsHelm(t, e, "template", chart, "--show-only", "templates/*.yaml").Exits(0)
+}
+
 func TestChartsThatHelmRefuses(t *testing.T) {
 	t.Parallel()
 	const metadata = "apiVersion: v2\nname: app\nversion: 1.0.0\n"
@@ -138,7 +177,6 @@ func TestChartsThatHelmRefuses(t *testing.T) {
 		"broken archive":     {"charts/a.tgz": "x"},
 		"negated ignore":     {".helmignore": "!values.yaml"},
 		"double star":        {".helmignore": "**/x"},
-		"large file":         {"big": strings.Repeat("x", 5<<20+1)},
 		"empty schema":       {"values.schema.json": ""},
 		"invalid schema":     {"values.schema.json": `{"required": true}`},
 		"relative $ref":      {"values.schema.json": `{"$ref": "other.json"}`, "other.json": "{}"},
@@ -149,7 +187,7 @@ func TestChartsThatHelmRefuses(t *testing.T) {
 	for _, template := range []string{
 		`{{ .Values.absent.x }}`, `{{ env "HOME" }}`, `{{ required "no" "" }}`, `{{ required "no" nil }}`, `{{ include "absent" . }}`,
 		`{{ tpl "{{" . }}`, `{{ tpl .Values.absent . }}`, `{{ deepCopy nil }}`, `{{ mustToJson (float64 "NaN") }}`, `{{ regexFind "(" "" }}`,
-		`{{ semverCompare "x.y" "1" }}`, `{{ durationSeconds "1s" }}`, `{{ .Values.Table "absent" }}`,
+		`{{ semverCompare "x.y" "1" }}`, `{{ mustToDuration "soon" }}`, `{{ mustToDuration 1e10 }}`, `{{ mustToDuration nil }}`, `{{ .Values.Table "absent" }}`,
 		"text", "- a", "a: [", "a: .inf", "a: *x", `a: {{ "{{ x }}" }}`, "kind: [a]", "metadata: x", "metadata: {name: {}}", "metadata: {annotations: {a: []}}",
 	} {
 		cases[template] = testenv.Files{"templates/a.yaml": template}

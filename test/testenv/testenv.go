@@ -62,7 +62,7 @@ func Long(t testing.TB) {
 	}
 }
 
-// Tool returns the path of "kubectl", "helm", "helm3" or another program that package tools can install.
+// Tool returns the path of "kubectl", "helm", "helm4.2", "helm3" or another program that package tools can install.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := tools.Path(context.Background(), name)

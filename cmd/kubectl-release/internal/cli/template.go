@@ -33,7 +33,7 @@ func templateCommand(a *app) *cobra.Command {
 		Long: `Render a chart and print its manifests, byte for byte as 'helm template' does.
 
 No cluster is asked unless you add --dry-run=server: lookup finds nothing, and .Capabilities describes
-Kubernetes 1.36. The output includes the values of Secrets.`,
+Kubernetes ` + chart.KubeVersion{}.OrDefault().Version + `. The output includes the values of Secrets.`,
 		Example: `  kubectl release template web ./chart -f prod.yaml
   kubectl release template web ./chart --show-only templates/deployment.yaml
   kubectl release template web ./chart --kube-version 1.33 --api-versions monitoring.coreos.com/v1`,

@@ -35,6 +35,7 @@ var pureFunctions = sync.OnceValue(func() template.FuncMap {
 		"fromYamlArray": func(text string) []any { return listOrError(text, fromYAML) },
 		"fromJsonArray": func(text string) []any { return listOrError(text, fromJSON) },
 	})
+	maps.Copy(functions, durationFunctions())
 	addShortcuts(functions)
 	addLimits(functions)
 	return functions

@@ -19,6 +19,8 @@ const (
 	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
 	maxSelfNesting = 1000
 	maxNesting     = 5000
+	// maxTime catches slow functions, such as those that hash passwords, of which a few steps take minutes.
+	maxTime = 30 * time.Second
 )
 
 // memoryWatch notices the growth that no single limit foresees.

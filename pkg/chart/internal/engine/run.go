@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"example.com/kubectl-release/pkg/chart/internal/common"
 )
@@ -48,7 +49,7 @@ var errNested = errors.New("a nested template failed")
 func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source, text string)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// The templates run aside, so that an interrupt or the memory limit can end the wait for a call that does not return.
+	// The templates run aside, so that an interrupt or a limit can end the wait for a call that does not return.
 	type result struct {
 		text string
 		err  error
@@ -67,10 +68,13 @@ func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source
 	}()
 	memory := watchMemory()
 	defer memory.Stop()
+	deadline := time.After(maxTime)
 	for len(files) > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf("%s: rendering was stopped after %s: look for a long loop around a slow function, such as htpasswd or lookup", files[0].Name, maxTime)
 		case <-memory.C:
 			if err := memory.check(); err != nil {
 				return fmt.Errorf("%s: %w", files[0].Name, err)
