@@ -15,7 +15,7 @@ import (
 func TestStoredRecordsOpenWhole(t *testing.T) {
 	w := newWeb(t)
 	paths := must(filepath.Glob("testdata/*.yaml"))
-	if len(paths) < 4 {
+	if len(paths) < 5 {
 		t.Fatalf("fixtures are missing: %v", paths)
 	}
 	for _, path := range paths {

@@ -72,10 +72,10 @@ type packer struct {
 // pack returns the data for the record's entry. A record that is too large loses the chart's sources, and if that is
 // not enough, it is split. The parts are written first, so that a record that can be seen is always whole.
 func (p *packer) pack(ctx context.Context, h *halves) ([]byte, error) {
-	data, err := p.joinToFit(h)
-	if err == nil && len(data) > maxEntrySize && h.body.sources().size > guardSegment().size {
+	data, err := p.joinToFit(h, maxEntrySize*9/8) // compressing harder saves about 8% of real charts
+	if err == nil && len(data) > maxEntrySize {
 		h = h.withoutSources()
-		data, err = p.joinToFit(h)
+		data, err = p.joinToFit(h, maxEntrySize*3/2) // a split shuts Helm out, so a slim chance is worth the time
 	}
 	if err == nil && len(data) > maxEntrySize {
 		data, err = p.split(ctx, h, data)
@@ -86,11 +86,11 @@ func (p *packer) pack(ctx context.Context, h *halves) ([]byte, error) {
 	return base64.StdEncoding.AppendEncode(nil, data), nil
 }
 
-// joinToFit joins a record, and compresses it harder if that may make it fit. Helm compresses harder too, and what
-// it can store whole must stay usable to it.
-func (p *packer) joinToFit(h *halves) ([]byte, error) {
+// joinToFit joins a record, and compresses it harder if it is too large but below hopeless. Helm compresses
+// harder too, and what it can store whole must stay usable to it.
+func (p *packer) joinToFit(h *halves, hopeless int) ([]byte, error) {
 	data, err := h.join()
-	if err != nil || len(data) <= maxEntrySize || len(data) >= maxEntrySize*3/2 || p.stub != nil {
+	if err != nil || len(data) <= maxEntrySize || len(data) >= hopeless || p.stub != nil {
 		return data, err
 	}
 	err = readGzip(data, func(r io.Reader) error {
