@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/kubectl-release/internal/parallel"
@@ -12,13 +13,22 @@ import (
 
 // Manifests decodes rendered documents into the objects that a plan takes.
 func Manifests(documents []chart.Document) ([]plan.Manifest, error) {
-	return new(decoder).manifests(documents)
+	return new(decoder).decodeAll(documents)
 }
 
 // decoder turns documents and records into manifests, whose objects it shares between them.
 type decoder struct{ chart.Decoder }
 
+// manifests returns the objects in the order of their kinds. Documents come in that order, but the items of a List do not.
 func (d *decoder) manifests(documents []chart.Document) ([]plan.Manifest, error) {
+	manifests, err := d.decodeAll(documents)
+	slices.SortStableFunc(manifests, func(a, b plan.Manifest) int {
+		return cmp.Compare(chart.InstallRank(a.Object.GetKind()), chart.InstallRank(b.Object.GetKind()))
+	})
+	return manifests, err
+}
+
+func (d *decoder) decodeAll(documents []chart.Document) ([]plan.Manifest, error) {
 	decoded, err := parallel.Map(documents, d.decode)
 	return slices.Concat(decoded...), err
 }
