@@ -37,6 +37,8 @@ type RenderOptions struct {
 
 	// OnRefusal, if set, takes the messages of fail and required, which then do not end the render.
 	OnRefusal func(message string)
+
+	observer engine.Observer
 }
 
 // Rendered is the result of a render.
@@ -101,7 +103,7 @@ func (p *Prepared) produce(ctx context.Context, opts RenderOptions, emit func(re
 	}}
 	s.scope(p.root, name, table)
 	notes := map[string]string{}
-	run := engine.Options{Scopes: s.scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.OnRefusal}
+	run := engine.Options{Scopes: s.scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.OnRefusal, Observer: opts.observer}
 	err = p.program.Run(ctx, run, func(source engine.Source, text string) {
 		switch {
 		case !strings.HasSuffix(source.Name, "NOTES.txt"):

@@ -148,7 +148,9 @@ type Extra struct {
 	CRDs      []CRDState `json:"crds,omitempty"`
 	// Origins says where each value in Config was set.
 	Origins values.Origins `json:"origins,omitempty"`
-	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
+	// Generated holds secrets: what the chart generated for its Secrets, and the private keys of its CAs.
+	Generated []chart.GeneratedNote `json:"generated,omitempty"`
+	Unknown   jsontext.Value        `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // HookEdit names the fields of an object that changed while the revision's hooks ran.

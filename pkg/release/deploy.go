@@ -97,16 +97,16 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	renderOptions := d.renderOptions(s, d.spec, crds.toPlan)
-	rendered, err := in.Render(ctx, renderOptions)
+	rendered, err := d.renderKeeping(ctx, s, in, d.renderOptions(s, d.spec, crds.toPlan))
 	if err != nil {
 		return nil, err
 	}
-	op, err := d.newOperation(s, kind, d.spec.Options, newRecord(d.spec, in, rendered))
+	op, err := d.newOperation(s, kind, d.spec.Options, newRecord(d.spec, in, rendered.Rendered))
 	if err != nil {
 		return nil, err
 	}
 	op.crds, op.origins, op.record.Labels = crds, in.origins, d.labels(s)
+	op.record.Extra.Generated = rendered.Generated
 	op.request.CRDs, op.request.OtherCRDs = crds.toPlan, crdNames(crds.inPlace)
 	op.plan.secrets.public = notesTemplate(d.spec.Chart)
 	if op.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
@@ -127,7 +127,7 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 		op.plan.Plan = op.plan.Idle()
 	}
 	op.addNotices(op.droppedValues()...)
-	op.addNotices(op.randomSecrets(func() (*chart.Rendered, error) { return in.Render(ctx, renderOptions) })...)
+	op.addNotices(rendered.Notices...)
 	return op, nil
 }
 

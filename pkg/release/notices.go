@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/apply/plan"
-	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
@@ -101,40 +99,6 @@ func (op *operation) droppedValues() []string {
 	const shown = 20
 	dropped = words.Shorten(dropped, shown)
 	return []string{fmt.Sprintf("values of revision %d that are no longer set: %s (--reset-then-reuse-values keeps them)", op.past.Good.Version, strings.Join(dropped, ", "))}
-}
-
-// randomSecrets finds the live Secret values that the chart is about to replace by chance: those that come out
-// differently when it is rendered again.
-func (op *operation) randomSecrets(renderAgain func() (*chart.Rendered, error)) []string {
-	secrets := op.plan.Filter(func(c *plan.Change) bool { return c.Ref.Is("", kube.Secrets.Kind) && c.ChangesData() })
-	if len(secrets) == 0 {
-		return nil
-	}
-	rendered, err := renderAgain()
-	if err != nil {
-		return nil
-	}
-	manifests, _ := op.decoder.manifests(rendered.Documents)
-	again := op.index(manifests)
-	var notices []string
-	for _, c := range secrets {
-		twin := again.find(c.Ref)
-		if twin == nil {
-			continue
-		}
-		var keys []string
-		for _, section := range []string{"data", "stringData"} {
-			for key, value := range nested.Get[map[string]any](c.Desired.Object, section) {
-				if nested.Get[any](c.Live.Object, "data", key) != nil && !reflect.DeepEqual(value, nested.Get[any](twin.Object, section, key)) {
-					keys = append(keys, key)
-				}
-			}
-		}
-		if slices.Sort(keys); len(keys) > 0 {
-			notices = append(notices, fmt.Sprintf("%s: the chart draws %s at random, so each deploy replaces the live value; set it in the values to keep it", c.Ref, strings.Join(keys, ", ")))
-		}
-	}
-	return notices
 }
 
 // notRestarted names the workloads that go on with their old configuration.

@@ -97,6 +97,8 @@ type Spec struct {
 	Render chart.RenderOptions
 	// Labels go on the record, over those of the revision before. The value "null" removes one.
 	Labels map[string]string
+	// Regenerate names the Secrets, as Secret/NAME, whose generated values are made anew. All others keep theirs.
+	Regenerate []string
 
 	SkipSchema      bool
 	SkipCRDs        bool

@@ -2,14 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"example.com/kubectl-release/test/sandbox/tools"
 	"example.com/kubectl-release/test/testenv"
@@ -91,21 +87,27 @@ func TestPublicChartsDeployTwice(t *testing.T) {
 	cluster := testenv.Isolated(t)
 	for _, c := range charts {
 		t.Run(c.Name, func(t *testing.T) {
-			e, args := cluster.Sibling(t), []string{"app", c.Path}
-			values := filepath.Join(filepath.Dir(c.Path), "values")
-			// Helm refuses these as they are, too.
-			switch c.Name {
-			case "grafana-loki":
-				args = append(args, "--values", filepath.Join(values, "default-monolithic-filesystem-values.yaml"), "--set", "test.enabled=false")
-			case "otel-opentelemetry-collector":
-				args = append(args, "--values", filepath.Join(values, "deployment-values.yaml"))
-			case "traefik-traefik": // only in a folder does .helmignore hide its crds/kustomization.yaml
-				e.Exec("tar", "-xzf", c.Path).Exits(0)
-				args[1] = "./traefik"
-			}
-			deployTwice(t, e, args)
+			e := cluster.Sibling(t)
+			deployTwice(t, e, usualArgs(e, c))
 		})
 	}
+}
+
+// usualArgs returns the release name, the chart, and the least values with which it installs.
+func usualArgs(e *testenv.Env, c tools.PublicChart) []string {
+	args := []string{"app", c.Path}
+	values := filepath.Join(filepath.Dir(c.Path), "values")
+	// Helm refuses these as they are, too.
+	switch c.Name {
+	case "grafana-loki":
+		args = append(args, "--values", filepath.Join(values, "default-monolithic-filesystem-values.yaml"), "--set", "test.enabled=false")
+	case "otel-opentelemetry-collector":
+		args = append(args, "--values", filepath.Join(values, "deployment-values.yaml"))
+	case "traefik-traefik": // only in a folder does .helmignore hide its crds/kustomization.yaml
+		e.Exec("tar", "-xzf", c.Path).Exits(0)
+		args[1] = "./traefik"
+	}
+	return args
 }
 
 func TestPublicChartsDeployTwiceWithEachValuesFile(t *testing.T) {
@@ -122,77 +124,48 @@ func TestPublicChartsDeployTwiceWithEachValuesFile(t *testing.T) {
 						t.Skipf("Helm refuses it too: %s", helm.Stderr)
 					}
 				}
+				if c.Name == "grafana-grafana" && filepath.Base(file) == "with-persistence.yaml" {
+					// It looks up the volume that its PersistentVolumeClaim got after the first render.
+					args = append(args, "--set", "persistence.lookupVolumeName=false")
+				}
 				deployTwice(t, e, args)
 			})
 		}
 	}
 }
 
-// deployTwice checks that a second plan holds only what the chart draws at random, and that a deploy with an
-// empty plan writes nothing.
+// deployTwice checks that a second identical deploy writes nothing.
 func deployTwice(t *testing.T, e *testenv.Env, args []string) {
-	// What one chart leaves in the cluster would be in the way of the next.
-	defer e.Kubectl("delete", "customresourcedefinitions", "--all")
-	defer e.Run("uninstall", "app", "--ignore-not-found")
+	defer removeChart(e)
 	e.Run(append([]string{"install"}, args...)...)
-	// An install finds nothing to look up, such as a generated password or a claim's volume. Only the third
-	// render has the same input as the one before it.
-	for _, lookups := range []string{"--dry-run=client", "--dry-run=server"} {
-		empty, p := onlyChanceChanges(t, e, args, lookups), e.Proxy(nil)
-		p.Run(append([]string{"upgrade"}, args...)...)
-		if empty {
-			if writes := p.Writes(); len(writes) > 0 {
-				t.Errorf("a deploy with an empty plan wrote: %v", writes)
+	writesNothing(t, e, args...)
+}
+
+// removeChart deletes what would be in the way of the next chart.
+func removeChart(e *testenv.Env) {
+	e.Run("uninstall", "app", "--ignore-not-found")
+	e.Kubectl("delete", "customresourcedefinitions", "--all")
+}
+
+func TestPublicChartsKeepWhatHelmGenerated(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	charts := publicCharts(t)
+	cluster := testenv.Isolated(t)
+	for _, c := range charts {
+		t.Run(c.Name, func(t *testing.T) {
+			e := cluster.Sibling(t)
+			args := usualArgs(e, c)
+			defer removeChart(e)
+			helm := e.Exec(testenv.Tool(t, "helm"), append([]string{"install"}, args...)...)
+			if strings.Contains(helm.Stderr, "Too long") {
+				t.Skip("the record is too large for Helm")
 			}
-			return
-		}
+			helm.Exits(0)
+			before := secretsOf(e)
+			e.Run(append([]string{"upgrade"}, args...)...)
+			sameSecrets(t, e, before)
+			writesNothing(t, e, args...)
+		})
 	}
-}
-
-// onlyChanceChanges checks that the plan holds only objects that Helm, too, renders differently from
-// last time, when its lookups were as given.
-func onlyChanceChanges(t *testing.T, e *testenv.Env, args []string, lookups string) (empty bool) {
-	diff := func(flags ...string) testenv.Result { return e.Try(slices.Concat([]string{"diff"}, args, flags)...) }
-	result := diff("--output=json")
-	if result.Code == 0 {
-		return true
-	}
-	var plan struct {
-		Objects []struct{ Kind, Name, Action string }
-		Notices []string
-	}
-	if err := json.Unmarshal([]byte(result.Exits(1).Stdout), &plan); err != nil {
-		t.Fatal(err)
-	}
-	random := unsteadyObjects(e, args, lookups)
-	if len(random) == 0 {
-		t.Fatalf("the chart draws nothing at random, and yet:\n%s", diff())
-	}
-	for _, o := range plan.Objects {
-		name := o.Kind + "/" + o.Name
-		switch {
-		case o.Action == "unchanged":
-		case !random[name]:
-			t.Errorf("the plan has %s:\n%s", name, diff("--only", name))
-		case o.Kind == "Secret" && !slices.ContainsFunc(plan.Notices, func(notice string) bool { return strings.Contains(notice, name) }):
-			t.Errorf("no notice says that %s gets a new random value: %q", name, plan.Notices)
-		}
-	}
-	return false
-}
-
-// unsteadyObjects returns KIND/NAME of the objects that differ between two of Helm's renders, the second against
-// the cluster.
-func unsteadyObjects(e *testenv.Env, args []string, lookups string) map[string]bool {
-	render := func(lookups string) []string {
-		return strings.Split(e.Helm(append([]string{"template", "--skip-tests", lookups}, args...)...), "\n---\n")
-	}
-	random, first := map[string]bool{}, render(lookups)
-	for _, document := range render("--dry-run=server") {
-		var object unstructured.Unstructured
-		if !slices.Contains(first, document) && yaml.Unmarshal([]byte(document), &object) == nil {
-			random[fmt.Sprint(object.GetKind(), "/", object.GetName())] = true
-		}
-	}
-	return random
 }

@@ -68,23 +68,3 @@ spec: {restartPolicy: Never, containers: [{name: app, image: "hook:job-fails"}]}
 	e.Run("history", "app").Omits(hidden...)
 	e.Run("get", "notes", "app").Says("second-password")
 }
-
-func TestPlanSaysWhenASecretIsDrawnAtRandom(t *testing.T) {
-	t.Parallel()
-	e := testenv.New(t)
-	chart := e.Chart(testenv.Files{"templates/secrets.yaml": `
-apiVersion: v1
-kind: Secret
-metadata: {name: drawn}
-data: {token: {{ randAlphaNum 16 | b64enc }}, fixed: {{ .Values.fixed | b64enc }}}
----
-apiVersion: v1
-kind: Secret
-metadata: {name: remembered}
-data: {token: {{ dig "data" "token" (randAlphaNum 16 | b64enc) (lookup "v1" "Secret" .Release.Namespace "remembered") }}}
-`})
-	e.Run("install", "app", chart, "--set", "fixed=first").Omits("at random")
-	token := e.Field("secret/remembered", "{.data.token}")
-	e.Run("upgrade", "app", chart, "--set", "fixed=second").Says("Secret/drawn: the chart draws token at random").Omits("Secret/remembered")
-	e.Expect("secret/remembered", "{.data.token}", token)
-}

@@ -62,6 +62,7 @@ func (f *planFlags) addFlags(cmd *cobra.Command) {
 func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.addWriteFlags(cmd)
+	flags.StringSliceVar(&f.spec.Regenerate, "regenerate", nil, "replace the passwords and certificates that the chart generated for this `Secret/NAME`")
 	f.source.addFlags(flags)
 	f.values.addFlags(cmd)
 	f.render.addFlags(cmd)

@@ -22,6 +22,7 @@ type Options struct {
 	EnableDNS bool
 	// OnRefusal, if set, hears of fail and required, which then do not stop the run.
 	OnRefusal func(message string)
+	Observer  Observer
 }
 
 // run is the state of one Program.Run.
@@ -93,6 +94,9 @@ func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source
 func (r *run) newSet(ctx context.Context, files []parsedFile) *template.Template {
 	set := template.New(tplName).Option("missingkey=zero").Funcs(pureFunctions()).Funcs(r.functions(ctx))
 	r.bind(set)
+	if r.Observer != nil {
+		set.Funcs(r.Observer.Functions(pureFunctions()))
+	}
 	for _, file := range files {
 		_, _ = set.AddParseTree(file.Name, file.body) // it never fails
 		define(set, file)
@@ -108,7 +112,7 @@ func (r *run) file(set *template.Template, source Source) (_ string, err error) 
 	}()
 	scope := r.Scopes[source.Chart]
 	scope["Template"] = common.Values{"Name": source.Name, "BasePath": source.Chart + "/templates"}
-	text, err := r.execute(set.Lookup(source.Name), common.Values(scope))
+	text, err := r.observed(source.Name, set.Lookup(source.Name), common.Values(scope))
 	if err != nil {
 		return "", r.explain(source.Name, err)
 	}
@@ -140,7 +144,7 @@ func (r *run) include(set *template.Template, name string, data any) (string, er
 		return "", fmt.Errorf("%q includes itself more than %d levels deep", name, maxSelfNesting)
 	}
 	r.nesting[name]++
-	text, err := r.nested(t, data)
+	text, err := r.nested(name, t, data)
 	r.nesting[name]--
 	return text, err
 }
@@ -172,11 +176,11 @@ func (r *run) tpl(set *template.Template, text string, data any) (_ string, err 
 	}
 	t := set.New(tplName)
 	t.Tree = file.body
-	text, err = r.nested(t, data)
+	text, err = r.nested(text, t, data)
 	return dropNoValue(text), err
 }
 
-func (r *run) nested(t *template.Template, data any) (string, error) {
+func (r *run) nested(name string, t *template.Template, data any) (string, error) {
 	if err := r.step(callSteps); err != nil {
 		return "", err
 	}
@@ -184,7 +188,7 @@ func (r *run) nested(t *template.Template, data any) (string, error) {
 		return "", fmt.Errorf("include and tpl are nested more than %d levels deep: a template or a value refers to itself", maxNesting)
 	}
 	r.depth++
-	text, err := r.execute(t, data)
+	text, err := r.observed(name, t, data)
 	r.depth--
 	if err != nil {
 		if r.cause == nil {
