@@ -111,7 +111,7 @@ func TestSimulationKeepsItsLimits(t *testing.T) {
 }
 
 func TestSimulateRefuses(t *testing.T) {
-	for _, s := range []Simulation{{}, {Replicas: MaxSimulated + 1}, {Replicas: 1, MaxSurge: "-1"}, {Replicas: 1, MaxSurge: "1.5"}, {Replicas: 1, MaxUnavailable: "101%"}} {
+	for _, s := range []Simulation{{}, {Replicas: maxSimulated + 1}, {Replicas: 1, MaxSurge: "-1"}, {Replicas: 1, MaxSurge: "1.5"}, {Replicas: 1, MaxUnavailable: "101%"}} {
 		if _, err := Simulate(s); err == nil {
 			t.Errorf("%+v was accepted", s)
 		}
@@ -167,13 +167,13 @@ func BenchmarkReplaces(b *testing.B) {
 func BenchmarkJudge(b *testing.B) {
 	for _, replicas := range []int{3, 1000, 10000} {
 		b.Run(fmt.Sprint(replicas), func(b *testing.B) {
-			tr := newTrial(Options{}, blocking(workloadObject(statefulSet, "web", fmt.Sprintf("spec: {replicas: %d}", replicas))))
+			sc := newScenario(Options{}, blocking(workloadObject(statefulSet, "web", fmt.Sprintf("spec: {replicas: %d}", replicas))))
 			for i := range replicas {
-				tr.at(0, podObject("web", i, running))
-				tr.changes[i].apply(trialStart)
+				sc.at(0, podObject("web", i, running))
+				sc.changes[i].apply(scenarioStart)
 			}
 			for b.Loop() {
-				tr.deliberate(tr.open, trialStart)
+				sc.evaluate(sc.open, scenarioStart)
 			}
 		})
 	}

@@ -47,19 +47,19 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 		if pods, err = podsOf(ctx, client, t.current); err != nil {
 			miss("pods", "list pods", err)
 		}
-	} else if t.family.podSight == blind {
+	} else if t.group.podState == unavailable {
 		evidence.Missing = append(evidence.Missing, "pods: that needs the rights to list and watch them")
 	}
 	subjects := []types.UID{t.current.GetUID()}
-	if set := t.census.newSet; set != nil {
+	if set := t.counts.newSet; set != nil {
 		subjects = append(subjects, set.uid)
 	}
 	var group sync.WaitGroup
-	if p := t.witness(pods); p != nil {
+	if p := t.evidencePod(pods); p != nil {
 		evidence.Pod, evidence.Alike, subjects = p.name, t.alike, append(subjects, p.uid)
-		culprits := p.culprits()
-		evidence.Containers = make([]Container, len(culprits))
-		for i, c := range culprits {
+		faultyContainers := p.faultyContainers()
+		evidence.Containers = make([]Container, len(faultyContainers))
+		for i, c := range faultyContainers {
 			group.Go(func() {
 				var err error
 				if evidence.Containers[i], err = readContainer(ctx, client, p, c, true); err != nil {
@@ -97,7 +97,7 @@ func saveLogs(ctx context.Context, client *kube.Client, t *tracker) {
 			if c.fault() != CrashLoop || t.savedRuns[run] || len(t.savedRuns) == mostRuns {
 				continue
 			}
-			t.savedRuns[run], t.suspect = true, p
+			t.savedRuns[run], t.lastFaultyPod = true, p
 			if described, err := readContainer(ctx, client, p, c, true); err == nil {
 				t.savedLogs[p.name+"/"+c.Name] = described.Log
 			}
@@ -112,14 +112,14 @@ func unreadable(what, right string, err error) string {
 	return clause(what, err.Error())
 }
 
-// witness picks the pod that best shows the failure. pods are in the order of their creation, for a Job.
-func (t *tracker) witness(pods []*pod) *pod {
+// evidencePod picks the pod that best shows the failure. pods are in the order of their creation, for a Job.
+func (t *tracker) evidencePod(pods []*pod) *pod {
 	if !t.ref.IsJob() {
 		if t.failure.Reason == Refused {
 			return nil
 		}
 		unready := func(p *pod) bool { return !p.ready }
-		return cmp.Or(t.symptom.pod, t.self, firstPod(t.census.fresh, unready), firstPod(pods, unready))
+		return cmp.Or(t.symptom.pod, t.self, firstPod(t.counts.fresh, unready), firstPod(pods, unready))
 	}
 	var last *pod
 	for _, p := range pods {
@@ -127,11 +127,11 @@ func (t *tracker) witness(pods []*pod) *pod {
 			last = p
 		}
 	}
-	return cmp.Or(last, t.suspect)
+	return cmp.Or(last, t.lastFaultyPod)
 }
 
-// culprits returns the containers at fault or, if none is, those that have run and are not done.
-func (p *pod) culprits() []container {
+// faultyContainers returns the containers at fault or, if none is, those that have run and are not done.
+func (p *pod) faultyContainers() []container {
 	faulty := slices.DeleteFunc(slices.Clone(p.containers), func(c container) bool { return c.fault() == "" })
 	if len(faulty) > 0 {
 		return faulty

@@ -57,51 +57,51 @@ func waitingFor(reason, message string) string {
 	return fmt.Sprintf("state: {waiting: {reason: %s, message: %q}}", reason, message)
 }
 
-// trial plays changes to a jury on a clock of its own.
-type trial struct {
-	*jury
-	changes []trialChange
+// scenario plays changes to an evaluator on a clock of its own.
+type scenario struct {
+	*evaluator
+	changes []timedChange
 	events  []Event
 }
 
-type trialChange struct {
+type timedChange struct {
 	at    time.Duration
 	apply func(now time.Time)
 }
 
-var trialStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+var scenarioStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func newTrial(opts Options, targets ...Target) *trial {
-	tr := &trial{}
-	tr.jury = newJury(targets, opts, func(e Event) { tr.events = append(tr.events, e) }, trialStart)
-	tr.convene()
-	shared := &family{podSight: seen, setSight: seen}
-	for _, t := range tr.trackers {
-		t.family = shared
+func newScenario(opts Options, targets ...Target) *scenario {
+	sc := &scenario{}
+	sc.evaluator = newEvaluator(targets, opts, func(e Event) { sc.events = append(sc.events, e) }, scenarioStart)
+	sc.start()
+	shared := &podGroup{podState: loaded, setState: loaded}
+	for _, t := range sc.trackers {
+		t.group = shared
 	}
-	return tr
+	return sc
 }
 
 func blocking(obj *kube.Object) Target { return Target{Object: obj, Blocking: true} }
 
-// at shows the jury objects after some seconds.
-func (tr *trial) at(seconds float64, objects ...*kube.Object) {
-	tr.changes = append(tr.changes, trialChange{time.Duration(seconds * float64(time.Second)), func(now time.Time) {
-		f, ignore := tr.trackers[0].family, func(types.UID) {}
+// at shows the evaluator objects after some seconds.
+func (sc *scenario) at(seconds float64, objects ...*kube.Object) {
+	sc.changes = append(sc.changes, timedChange{time.Duration(seconds * float64(time.Second)), func(now time.Time) {
+		g, ignore := sc.trackers[0].group, func(types.UID) {}
 		for _, obj := range objects {
 			switch u := (kube.Update{Changed: []*kube.Object{obj}}); obj.GetKind() {
 			case "Pod":
-				f.updatePods(u, now, ignore)
+				g.updatePods(u, now, ignore)
 			case "ReplicaSet":
-				f.updateSets(u, ignore)
+				g.updateSets(u, ignore)
 			case "Event":
-				tr.updateEvents(u)
+				sc.updateEvents(u)
 			case "ConfigMap":
-				tr.updateConfig(kube.RefOf(obj), u)
+				sc.updateConfig(kube.RefOf(obj), u)
 			case "ResourceQuota":
-				tr.updateQuota(kube.RefOf(obj), u)
+				sc.updateQuota(kube.RefOf(obj), u)
 			}
-			for _, t := range tr.trackers {
+			for _, t := range sc.trackers {
 				if t.ref == kube.RefOf(obj) {
 					t.see(obj, now)
 				}
@@ -110,21 +110,21 @@ func (tr *trial) at(seconds float64, objects ...*kube.Object) {
 	}})
 }
 
-// expect runs the trial, and checks how it ends and within which seconds. No reason means success.
-func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) Failure {
+// expect runs the scenario, and checks how it ends and within which seconds. No reason means success.
+func (sc *scenario) expect(t *testing.T, reason Reason, earliest, last float64) Failure {
 	t.Helper()
 	const step = 500 * time.Millisecond
 	for elapsed := time.Duration(0); elapsed < time.Hour; elapsed += step {
-		now := trialStart.Add(elapsed)
-		for _, change := range tr.changes {
+		now := scenarioStart.Add(elapsed)
+		for _, change := range sc.changes {
 			if change.at <= elapsed && change.at > elapsed-step {
 				change.apply(now)
 			}
 		}
 		failure := &Failure{}
-		if failed := tr.deliberate(tr.open, now); failed != nil {
+		if failed := sc.evaluate(sc.open, now); failed != nil {
 			failure = failed.failure
-		} else if tr.waiting() {
+		} else if sc.waiting() {
 			continue
 		}
 		if failure.Reason != reason || elapsed.Seconds() < earliest || elapsed.Seconds() > last {
@@ -137,34 +137,34 @@ func (tr *trial) expect(t *testing.T, reason Reason, earliest, last float64) Fai
 }
 
 // crashes plays a kubelet's back-off, and returns when the run after the last crash begins.
-func (tr *trial) crashes(owner string, times int, runs float64) float64 {
+func (sc *scenario) crashes(owner string, times int, runs float64) float64 {
 	at, pause := 0.0, 0.0
 	for n := range times {
 		last := fmt.Sprintf("restartCount: %d, lastState: {terminated: {exitCode: 1}}, ", n)
 		if n == 0 {
-			tr.at(at, podObject(owner, 0, running))
+			sc.at(at, podObject(owner, 0, running))
 		} else {
-			tr.at(at, podObject(owner, 0, last+running))
+			sc.at(at, podObject(owner, 0, last+running))
 		}
-		tr.at(at+runs, podObject(owner, 0, last+waitingFor("CrashLoopBackOff", fmt.Sprintf("back-off %vs restarting failed container", pause))))
+		sc.at(at+runs, podObject(owner, 0, last+waitingFor("CrashLoopBackOff", fmt.Sprintf("back-off %vs restarting failed container", pause))))
 		at, pause = at+runs+pause+0.5, min(max(2*pause, 10), 300)
 	}
 	return at
 }
 
 // recovers makes a workload's one pod ready.
-func (tr *trial) recovers(at float64, name string, restarts int) {
+func (sc *scenario) recovers(at float64, name string, restarts int) {
 	container := running
 	if restarts > 0 {
 		container += fmt.Sprintf(", restartCount: %d, lastState: {terminated: {exitCode: 1}}", restarts)
 	}
-	tr.at(at, podObject(name, 0, container, podIsReady), workloadObject(statefulSet, name, allAvailable))
+	sc.at(at, podObject(name, 0, container, podIsReady), workloadObject(statefulSet, name, allAvailable))
 }
 
 // failsToPull plays the tries of the kubelet of web.
-func (tr *trial) failsToPull(cause string, times int) {
+func (sc *scenario) failsToPull(cause string, times int) {
 	for n, at := 0, 0.0; n < times; n, at = n+1, 2*at+12 {
-		tr.at(at, podObject("web", 0, waitingFor("ErrImagePull", cause)))
-		tr.at(at+1, podObject("web", 0, waitingFor("ImagePullBackOff", "Back-off pulling image")))
+		sc.at(at, podObject("web", 0, waitingFor("ErrImagePull", cause)))
+		sc.at(at+1, podObject("web", 0, waitingFor("ImagePullBackOff", "Back-off pulling image")))
 	}
 }

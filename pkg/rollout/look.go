@@ -26,15 +26,15 @@ func Survey(ctx context.Context, client *kube.Client, targets []Target) (*Outcom
 }
 
 func look(ctx context.Context, client *kube.Client, targets []Target, again bool) (*Outcome, error) {
-	j := newJury(targets, Options{WaitForJobs: true}, nil, time.Now())
+	e := newEvaluator(targets, Options{WaitForJobs: true}, nil, time.Now())
 	var group errgroup.Group
-	workloads := slices.DeleteFunc(slices.Clone(j.trackers), func(t *tracker) bool { return t.workload == nil })
-	for _, members := range formFamilies(workloads) {
-		f := members[0].family
-		group.Go(func() error { return f.read(ctx, client, hasDeployment(members)) })
+	workloads := slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return t.workload == nil })
+	for _, members := range formPodGroups(workloads) {
+		g := members[0].group
+		group.Go(func() error { return g.read(ctx, client, hasDeployment(members)) })
 	}
 	refusals := make([]error, len(targets))
-	for i, t := range j.trackers {
+	for i, t := range e.trackers {
 		if !again || t.Object.GetUID() != "" && !isCustom(t.ref) && t.Object.Object["status"] == nil {
 			continue // a kind with no status is ready by existing
 		}
@@ -42,7 +42,7 @@ func look(ctx context.Context, client *kube.Client, targets []Target, again bool
 			obj, err := client.Get(ctx, t.Resource, t.ref.Namespace, t.ref.Name)
 			switch {
 			case err == nil:
-				t.see(obj, j.began)
+				t.see(obj, e.began)
 			case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 				t.gone, refusals[i] = true, err
 			default:
@@ -52,10 +52,10 @@ func look(ctx context.Context, client *kube.Client, targets []Target, again bool
 		})
 	}
 	err := group.Wait()
-	markStatusless(ctx, client, j.trackers)
+	markStatusless(ctx, client, e.trackers)
 	now := time.Now()
-	for i, t := range j.trackers {
-		j.measure(t, now)
+	for i, t := range e.trackers {
+		e.measure(t, now)
 		switch {
 		case apierrors.IsForbidden(refusals[i]):
 			t.progress = Progress{Ref: t.ref, State: Held, Message: "You are not allowed to read it."}
@@ -69,16 +69,16 @@ func look(ctx context.Context, client *kube.Client, targets []Target, again bool
 			t.progress.State, t.progress.Message = Failed, sentence(t.deadlineCause())
 		}
 	}
-	return j.outcome(now), err
+	return e.outcome(now), err
 }
 
-// read fills a family once. What we may not list is done without.
-func (f *family) read(ctx context.Context, client *kube.Client, withSets bool) error {
+// read fills a pod group once. What we may not list is done without.
+func (g *podGroup) read(ctx context.Context, client *kube.Client, withSets bool) error {
 	var pods, sets *kube.List
 	var group errgroup.Group
 	list := func(res kube.Resource, into **kube.List) {
 		group.Go(func() (err error) {
-			if *into, err = client.List(ctx, res, f.namespace, kube.ListOptions{Labels: f.selector}); apierrors.IsForbidden(err) {
+			if *into, err = client.List(ctx, res, g.namespace, kube.ListOptions{Labels: g.selector}); apierrors.IsForbidden(err) {
 				return nil
 			}
 			return err
@@ -90,10 +90,10 @@ func (f *family) read(ctx context.Context, client *kube.Client, withSets bool) e
 	}
 	err := group.Wait()
 	if sets != nil {
-		f.updateSets(kube.Update{Changed: sets.Items}, func(types.UID) {})
+		g.updateSets(kube.Update{Changed: sets.Items}, func(types.UID) {})
 	}
 	if pods != nil {
-		f.updatePods(kube.Update{Changed: pods.Items}, time.Now(), func(types.UID) {})
+		g.updatePods(kube.Update{Changed: pods.Items}, time.Now(), func(types.UID) {})
 	}
 	return err
 }

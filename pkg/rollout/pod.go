@@ -204,13 +204,13 @@ func (c *container) fault() Reason {
 	return ""
 }
 
-// onProbation reports whether the container runs again after an exit, but not yet for long enough to trust. One
+// justRestarted reports whether the container runs again after an exit, but not yet for long enough to trust. One
 // with no readiness probe is ready between any two crashes.
-func (c *container) onProbation(now time.Time) bool {
+func (c *container) justRestarted(now time.Time) bool {
 	exit := c.LastTerminationState.Terminated
 	if c.State.Running == nil || exit == nil {
 		return false
 	}
 	lastRun := exit.FinishedAt.Sub(exit.StartedAt.Time)
-	return now.Sub(c.upSince) < min(max(lastRun, 0)+minProbation, maxProbation)
+	return now.Sub(c.upSince) < min(max(lastRun, 0)+minUptime, maxUptime)
 }

@@ -44,7 +44,7 @@ func (d demand) fits(quota *corev1.ResourceQuota) bool {
 	return len(d.requested) > 0
 }
 
-func (s *surroundings) updateQuota(ref kube.Ref, u kube.Update) {
+func (s *diagnostics) updateQuota(ref kube.Ref, u kube.Update) {
 	s.quotas[ref] = &corev1.ResourceQuota{}
 	for _, obj := range u.Changed {
 		s.quotas[ref] = new(decode[corev1.ResourceQuota](obj.Object))

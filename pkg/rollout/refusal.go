@@ -12,11 +12,11 @@ import (
 
 // examineController looks for what the controller reports, beside the symptoms of the pods.
 func (t *tracker) examineController(e examiner) {
-	c := &t.census
+	c := &t.counts
 	if c.Starting > 0 || len(c.leaving) > 0 || t.ref.IsJob() && len(c.fresh) > 0 {
 		t.busyAt = e.now // its own pods may be about to free the quota
 	}
-	message := t.refusal(e.surroundings)
+	message := t.refusal(e.diagnostics)
 	if message == "" {
 		t.refusedAt = time.Time{}
 		return
@@ -24,7 +24,7 @@ func (t *tracker) examineController(e examiner) {
 	t.refusedAt = cmp.Or(t.refusedAt, e.now)
 	s := symptom{reason: Refused, cause: clause("pods cannot be created", withoutPodName(message)), stuck: t.busyAt != e.now}
 	// A controller doubles its pause after each refusal, so its next try may be as far off as the first is past.
-	from := latest(t.refusedAt, t.busyAt, e.calm)
+	from := latest(t.refusedAt, t.busyAt, e.graceFrom)
 	grace := refusalGrace + from.Sub(t.refusedAt)
 	if demand, ok := parseQuotaRefusal(message); ok {
 		t.quota, s.contended, s.demand = demand.quota, true, demand
@@ -57,8 +57,8 @@ func withoutPodName(message string) string {
 }
 
 // refusal returns the reason why the controller could not create a pod that is still lacking.
-func (t *tracker) refusal(s *surroundings) string {
-	c := &t.census
+func (t *tracker) refusal(s *diagnostics) string {
+	c := &t.counts
 	if t.ref.Kind == deployment {
 		return deploymentRefusal(t.workload, c.newSet)
 	}

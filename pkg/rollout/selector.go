@@ -10,29 +10,29 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// familySize keeps the URL of a shared selector to a few kilobytes.
-const familySize = 100
+// podGroupSize keeps the URL of a shared selector to a few kilobytes.
+const podGroupSize = 100
 
-// formFamilies gives each workload or Job a family, and returns the members of each. Those whose selectors have
+// formPodGroups gives each workload or Job a pod group, and returns the members of each. Those whose selectors have
 // the same keys share one, so that the requests do not grow with the workloads, and others' pods are still left
 // on the server.
-func formFamilies(trackers []*tracker) [][]*tracker {
+func formPodGroups(trackers []*tracker) [][]*tracker {
 	type likeness struct{ namespace, keys string }
 	var groups [][]*tracker
 	filling := map[likeness]int{}
 	for _, t := range trackers {
 		like := likeness{t.ref.Namespace, strings.Join(slices.Sorted(maps.Keys(selectorOf(t.current).MatchLabels)), ",")}
 		i, ok := filling[like]
-		if !ok || like.keys == "" || len(groups[i]) == familySize {
+		if !ok || like.keys == "" || len(groups[i]) == podGroupSize {
 			i, groups = len(groups), append(groups, nil)
 			filling[like] = i
 		}
 		groups[i] = append(groups[i], t)
 	}
 	for _, members := range groups {
-		f := &family{namespace: members[0].ref.Namespace, selector: sharedSelector(members)}
+		g := &podGroup{namespace: members[0].ref.Namespace, selector: sharedSelector(members)}
 		for _, t := range members {
-			t.family = f
+			t.group = g
 		}
 	}
 	return groups

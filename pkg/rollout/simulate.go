@@ -13,8 +13,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// MaxSimulated is the most replicas that Simulate takes.
-const MaxSimulated = 10000
+// maxSimulated is the most replicas that Simulate takes.
+const maxSimulated = 10000
 
 // Simulation describes a Deployment's rolling update.
 type Simulation struct {
@@ -48,8 +48,8 @@ func Simulate(s Simulation) ([]Event, error) {
 
 // workload checks the simulation as the API server would check a Deployment.
 func (s Simulation) workload() (*workload, error) {
-	if s.Replicas < 1 || s.Replicas > MaxSimulated {
-		return nil, fmt.Errorf("replicas must be from 1 to %d, not %d", MaxSimulated, s.Replicas)
+	if s.Replicas < 1 || s.Replicas > maxSimulated {
+		return nil, fmt.Errorf("replicas must be from 1 to %d, not %d", maxSimulated, s.Replicas)
 	}
 	surge, surgeNumber, surgeErr := parseLimit("maxSurge", s.MaxSurge)
 	unavailable, number, err := parseLimit("maxUnavailable", s.MaxUnavailable)
@@ -69,8 +69,8 @@ func (s Simulation) workload() (*workload, error) {
 func parseLimit(name, text string) (limit intstr.IntOrString, number uint64, err error) {
 	text = cmp.Or(strings.TrimSpace(text), "25%")
 	digits, percent := strings.CutSuffix(text, "%")
-	if number, err = strconv.ParseUint(digits, 10, 32); err != nil || number > MaxSimulated {
-		return limit, 0, fmt.Errorf("%s must be a whole number up to %d or a percentage, such as 1 or 25%%, not %q", name, MaxSimulated, text)
+	if number, err = strconv.ParseUint(digits, 10, 32); err != nil || number > maxSimulated {
+		return limit, 0, fmt.Errorf("%s must be a whole number up to %d or a percentage, such as 1 or 25%%, not %q", name, maxSimulated, text)
 	}
 	if percent {
 		return intstr.FromString(text), number, nil

@@ -25,8 +25,8 @@ const (
 	crashGrace     = 10 * time.Second // with enoughRestarts
 	longCrashGrace = 45 * time.Second // however few restarts were seen
 	enoughRestarts = 3
-	minProbation   = 2 * time.Second
-	maxProbation   = 30 * time.Second
+	minUptime      = 2 * time.Second
+	maxUptime      = 30 * time.Second
 
 	configGrace      = 30 * time.Second
 	refusalGrace     = 15 * time.Second
@@ -34,7 +34,7 @@ const (
 	answerGrace      = 5 * time.Second // for a controller's first sign of life
 	addressGrace     = time.Second     // the same for a load balancer
 
-	patience = 5 * time.Minute // with no progress at all
+	defaultLimit = 5 * time.Minute // with no progress at all
 )
 
 // symptom is something wrong with a target that may still pass.
@@ -69,14 +69,14 @@ func (s symptom) worse(other symptom) bool {
 
 // examiner finds the symptoms of one target's pods.
 type examiner struct {
-	*surroundings
+	*diagnostics
 	now time.Time
-	// calm is when the last other target stopped starting, or the wait began. What depends on it gets its grace
+	// graceFrom is when the last other target stopped starting, or the wait began. What depends on it gets its grace
 	// from then on.
-	calm time.Time
-	// crashCalm is calm for a crash loop. It also waits for the targets that lack a ConfigMap or cannot create pods,
+	graceFrom time.Time
+	// crashGraceFrom is graceFrom for a crash loop. It also waits for the targets that lack a ConfigMap or cannot create pods,
 	// whose own verdicts name the cause, and for the target's own pods.
-	crashCalm time.Time
+	crashGraceFrom time.Time
 	// retries says that the pods are allowed to fail, as a Job's are.
 	retries bool
 	// pulled holds the containers that have run in some new pod, which proves their images.
@@ -136,10 +136,10 @@ func (e examiner) container(c *container) symptom {
 	case fault == MissingConfig, fault == CrashLoop && strings.HasPrefix(c.waiting(), "CreateContainer"):
 		s := symptom{reason: fault, cause: clause("container "+c.Name+" cannot start", cmp.Or(c.State.Waiting.Message, c.waiting())), stuck: true}
 		if !words.Mentions(s.cause, "timed out", "deadline exceeded", "is reserved") { // a busy node
-			s.due = latest(c.since, e.calm).Add(configGrace)
+			s.due = latest(c.since, e.graceFrom).Add(configGrace)
 		}
 		return s
-	case fault == CrashLoop, c.onProbation(e.now):
+	case fault == CrashLoop, c.justRestarted(e.now):
 		return e.crash(c)
 	}
 	return symptom{}
@@ -176,10 +176,10 @@ func (e examiner) crash(c *container) symptom {
 	}
 	switch {
 	case e.retries || c.State.Running != nil:
-	case c.RestartCount >= enoughRestarts && c.restartedAt.After(e.crashCalm.Add(briefGrace)):
-		s.due = e.crashCalm.Add(crashGrace)
+	case c.RestartCount >= enoughRestarts && c.restartedAt.After(e.crashGraceFrom.Add(briefGrace)):
+		s.due = e.crashGraceFrom.Add(crashGrace)
 	default:
-		s.due = latest(c.since, e.crashCalm).Add(max(longCrashGrace, backOff(c)+2*crashGrace))
+		s.due = latest(c.since, e.crashGraceFrom).Add(max(longCrashGrace, backOff(c)+2*crashGrace))
 	}
 	return s
 }
@@ -206,7 +206,7 @@ func (e examiner) volumes(p *pod) symptom {
 	if len(e.configKeys) > 0 {
 		for _, m := range e.mountsOf(p) {
 			if missing := m.missingFrom(e.configKeys); missing != "" {
-				return symptom{reason: MissingConfig, cause: clause("a volume cannot be mounted", missing), stuck: true, due: latest(p.placedAt, e.calm).Add(configGrace)}
+				return symptom{reason: MissingConfig, cause: clause("a volume cannot be mounted", missing), stuck: true, due: latest(p.placedAt, e.graceFrom).Add(configGrace)}
 			}
 		}
 	}
@@ -240,7 +240,7 @@ func (m mount) missingFrom(configKeys map[kube.Ref]map[string]bool) string {
 }
 
 // mountsOf leaves out the volumes that no container uses, as a kubelet does, unless a mount is known to have failed.
-func (s *surroundings) mountsOf(p *pod) []mount {
+func (s *diagnostics) mountsOf(p *pod) []mount {
 	_, failed := s.warnings[warningKey{p.uid, failedMount}]
 	var mounts []mount
 	add := func(res kube.Resource, name string, items []corev1.KeyToPath, optional *bool) {

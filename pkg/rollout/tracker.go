@@ -13,9 +13,9 @@ import (
 // tracker follows one target. It does no I/O and reads no clock.
 type tracker struct {
 	Target
-	ref    kube.Ref
-	hook   bool // it must run to its end
-	family *family
+	ref   kube.Ref
+	hook  bool // it must run to its end
+	group *podGroup
 	// fatal says that its failure is the wait's, even if it does not block.
 	fatal bool
 	// untouched says that this deploy did not write it; newTemplate, that it changed its pod template.
@@ -29,13 +29,13 @@ type tracker struct {
 	workload *workload // nil for other kinds
 	self     *pod      // for a Pod
 
-	progress Progress
-	census   census
-	symptom  symptom
-	alike    int
-	suspect  *pod // the last pod that had a symptom, which may be gone by the verdict
-	failure  *Failure
-	timeline Timeline
+	progress      Progress
+	counts        podCounts
+	symptom       symptom
+	alike         int
+	lastFaultyPod *pod // the last pod that had a symptom, which may be gone by the verdict
+	failure       *Failure
+	timeline      Timeline
 	// savedLogs holds the tails of a Job's failed runs, by pod and container.
 	savedLogs map[string]string
 	savedRuns map[string]bool
@@ -56,7 +56,7 @@ type tracker struct {
 type marks struct{ created, started, available, removed int }
 
 func newTracker(target Target, now time.Time) *tracker {
-	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, family: &family{}, said: map[string]bool{}, began: now, movedAt: now}
+	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, group: &podGroup{}, said: map[string]bool{}, began: now, movedAt: now}
 	t.savedLogs, t.savedRuns = map[string]string{}, map[string]bool{}
 	t.see(target.Object, now)
 	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil
@@ -88,7 +88,7 @@ func (t *tracker) see(obj *kube.Object, now time.Time) {
 
 // loading reports whether the target's pods have been asked for, and have yet to come.
 func (t *tracker) loading() bool {
-	return t.workload != nil && (t.family.podSight == loading || t.ref.Kind == deployment && t.family.setSight == loading)
+	return t.workload != nil && (t.group.podState == loading || t.ref.Kind == deployment && t.group.setState == loading)
 }
 
 // measure brings progress and symptom up to date.
@@ -100,19 +100,19 @@ func (t *tracker) measure(e examiner) {
 	} else {
 		t.measureOther(e, last)
 	}
-	if t.symptom.cause == "" && t.census.OldUnready > 0 {
+	if t.symptom.cause == "" && t.counts.OldUnready > 0 {
 		t.symptom.cause = t.undeletable
 	}
 	if t.progress.State == Waiting && t.symptom.cause != "" {
 		t.progress.Problem = sentence(t.symptom.cause)
 	}
-	t.suspect = cmp.Or(t.symptom.pod, t.suspect)
+	t.lastFaultyPod = cmp.Or(t.symptom.pod, t.lastFaultyPod)
 }
 
 func (t *tracker) measureWorkload(e examiner, last Progress) {
 	w, p := t.workload, &t.progress
-	t.census = takeCensus(w, t.family, e.surroundings, t.newTemplate, e.now)
-	c := &t.census
+	t.counts = countPods(w, t.group, e.diagnostics, t.newTemplate, e.now)
+	c := &t.counts
 	p.Budget, p.From, p.To = w.budget(), cmp.Or(last.From, c.from), c.to
 	if last.To != "" && c.to != "" && last.To != c.to && last.State != "" {
 		t.best = marks{} // someone has begun another rollout
@@ -121,7 +121,7 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 	if slices.ContainsFunc(c.fresh, (*pod).creatingContainers) {
 		t.creatingAt = e.now
 	}
-	e.crashCalm = latest(e.crashCalm, t.creatingAt)
+	e.crashGraceFrom = latest(e.crashGraceFrom, t.creatingAt)
 	t.symptom, t.alike = e.worst(c.fresh)
 
 	crashing := t.symptom.reason == CrashLoop && t.Blocking
@@ -135,7 +135,7 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 		c.Pods = Pods{New: w.replicas(), Terminating: c.Terminating} // the pods' own stream may be a moment behind
 	}
 	p.Pods = c.Pods
-	if t.family.podSight != unasked {
+	if t.group.podState != notRequested {
 		t.timeline.record(e.now.Sub(t.began), p.Pods)
 	}
 	t.noteProgress(e.now)
@@ -148,15 +148,15 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	p := &t.progress
 	p.State, p.Message = readiness(t.current, t.hook)
 	if t.self != nil {
-		t.census = census{fresh: []*pod{t.self}}
+		t.counts = podCounts{fresh: []*pod{t.self}}
 		e.retries = t.hook || nested.Get[string](t.current.Object, "spec", "restartPolicy") != "Always"
 	} else if t.ref.IsJob() {
-		t.census, e.retries = census{}, true
-		for _, pod := range t.family.pods.byOwner[t.current.GetUID()] {
-			t.census.sort(pod, true)
+		t.counts, e.retries = podCounts{}, true
+		for _, pod := range t.group.pods.byOwner[t.current.GetUID()] {
+			t.counts.sort(pod, true)
 		}
 	}
-	t.symptom, t.alike = e.worst(t.census.fresh)
+	t.symptom, t.alike = e.worst(t.counts.fresh)
 	// A controller that goes round in circles, or puts the time in its message, is not making progress.
 	const mostMessages = 50
 	if !t.said[p.Message] && (len(t.said) < mostMessages || t.ref.IsJob()) {
@@ -166,7 +166,7 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 		t.examineController(e)
 	}
 	// An operator may be a part of the release. What hands out addresses is not, and answers at once.
-	silent := e.now.Sub(e.calm) >= answerGrace || lacksAddress(t.current) && e.now.Sub(t.began) >= addressGrace
+	silent := e.now.Sub(e.graceFrom) >= answerGrace || lacksAddress(t.current) && e.now.Sub(t.began) >= addressGrace
 	if unanswered(t.current) && (t.statusless || t.Blocking && (last.State == Held || silent)) {
 		p.State = Held
 	}
@@ -174,7 +174,7 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 
 // noteProgress counts only what goes further than ever before, so that a flapping pod cannot put off the deadline.
 func (t *tracker) noteProgress(now time.Time) {
-	c := &t.census
+	c := &t.counts
 	reached := marks{created: c.New + c.Starting, available: c.New, removed: t.timeline.Peak - c.old()}
 	for _, p := range c.fresh {
 		reached.started += p.started()
@@ -199,7 +199,7 @@ func (t *tracker) starting(now time.Time) bool {
 	if t.Blocking && !unanswered(t.current) {
 		return t.workload != nil || t.ref.IsJob() || t.self != nil || isCustom(t.ref)
 	}
-	return !t.untouched && now.Sub(t.movedAt) < patience && (t.ref.IsJob() || t.self != nil || isCustom(t.ref) && hasStatus(t.current))
+	return !t.untouched && now.Sub(t.movedAt) < defaultLimit && (t.ref.IsJob() || t.self != nil || isCustom(t.ref) && hasStatus(t.current))
 }
 
 // stuckPods returns the unready pods that a failed revision has left in a StatefulSet.
@@ -211,7 +211,7 @@ func (t *tracker) stuckPods() []*pod {
 	if t.Before != nil {
 		failed = nested.Get[string](t.Before.Object, "status", "updateRevision")
 	}
-	return slices.DeleteFunc(slices.Clone(t.census.stale), func(p *pod) bool {
+	return slices.DeleteFunc(slices.Clone(t.counts.stale), func(p *pod) bool {
 		lastGood := p.revision == t.workload.status.CurrentRevision && p.revision != failed
 		return p.ready || lastGood || !t.workload.replaces(p)
 	})
@@ -220,9 +220,9 @@ func (t *tracker) stuckPods() []*pod {
 // allPods includes the pods that have ended.
 func (t *tracker) allPods() []*pod {
 	if t.ref.IsJob() {
-		return slices.Collect(maps.Values(t.family.pods.byOwner[t.current.GetUID()]))
+		return slices.Collect(maps.Values(t.group.pods.byOwner[t.current.GetUID()]))
 	}
-	return slices.Concat(t.census.fresh, t.census.stale)
+	return slices.Concat(t.counts.fresh, t.counts.stale)
 }
 
 func (t *tracker) result(elapsed time.Duration) Result {
@@ -232,7 +232,7 @@ func (t *tracker) result(elapsed time.Duration) Result {
 	}
 	if created := t.workload != nil && t.Before == nil && !t.untouched; created || t.newTemplate {
 		// Where pods cannot be read, a new one that exists may have run.
-		ran := t.ranNew || t.family.podSight != seen && t.progress.Pods.Starting > 0
+		ran := t.ranNew || t.group.podState != loaded && t.progress.Pods.Starting > 0
 		r.RanOnClaim = ran && writesToClaim(t.Object)
 		r.OldPodsGone = !created && parseWorkload(t.Before).total() > 0 && t.progress.Pods.Old+t.progress.Pods.OldUnready == 0
 	}

@@ -27,7 +27,7 @@ func (t *tracker) verdict(opts Options, now, othersMoved time.Time) *Failure {
 	case opts.Timeout > 0:
 		return nil
 	}
-	moved, limit := t.movedAt, patience+time.Duration(t.progress.Budget.MinReadySeconds)*time.Second
+	moved, limit := t.movedAt, defaultLimit+time.Duration(t.progress.Budget.MinReadySeconds)*time.Second
 	if t.symptom.stuck {
 		moved = latest(moved, othersMoved)
 	}
@@ -58,8 +58,8 @@ func (t *tracker) deadlineCause() string {
 	return fmt.Sprintf("no progress within its progress deadline of %ds", t.workload.spec.ProgressDeadlineSeconds)
 }
 
-// displaced returns the failure of a target that someone else has deleted or changed, or nil.
-func (t *tracker) displaced() *Failure {
+// supersededOrGone returns the failure of a target that someone else has deleted or changed, or nil.
+func (t *tracker) supersededOrGone() *Failure {
 	switch {
 	case !t.Blocking || t.progress.State != Waiting:
 	case t.gone && t.hook && t.vanished:
@@ -82,7 +82,7 @@ func (t *tracker) giveUp(reason Reason, limit string) *Failure {
 }
 
 func (t *tracker) unreadyCause() string {
-	if p := firstPod(t.census.fresh, func(p *pod) bool { return !p.ready && p.phase == "Running" }); p != nil && t.workload != nil {
+	if p := firstPod(t.counts.fresh, func(p *pod) bool { return !p.ready && p.phase == "Running" }); p != nil && t.workload != nil {
 		return "pod " + p.name + " is running but not ready"
 	}
 	return ""

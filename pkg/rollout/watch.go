@@ -16,9 +16,9 @@ const tick = 200 * time.Millisecond
 // Watch waits until every blocking target is ready or held, and calls emit, on the caller's goroutine, with each
 // change. The error is a *Failure, with its evidence, when a target will not get there. The Outcome is never nil.
 func Watch(ctx context.Context, client *kube.Client, targets []Target, opts Options, emit func(Event)) (*Outcome, error) {
-	j := newJury(targets, opts, emit, time.Now())
-	err := watch(ctx, client, j)
-	return j.outcome(time.Now()), err
+	e := newEvaluator(targets, opts, emit, time.Now())
+	err := watch(ctx, client, e)
+	return e.outcome(time.Now()), err
 }
 
 // AwaitCompletion waits until a hook's Job or Pod, as its creation returned it, has succeeded. Other kinds
@@ -31,34 +31,34 @@ func AwaitCompletion(ctx context.Context, client *kube.Client, hook *kube.Object
 		return nil
 	}
 	if timeout <= 0 {
-		timeout = patience
+		timeout = defaultLimit
 	}
-	j := newJury([]Target{target}, Options{Timeout: timeout, WaitForJobs: true}, emit, time.Now())
-	j.trackers[0].hook = true
-	return watch(ctx, client, j)
+	e := newEvaluator([]Target{target}, Options{Timeout: timeout, WaitForJobs: true}, emit, time.Now())
+	e.trackers[0].hook = true
+	return watch(ctx, client, e)
 }
 
-// watcher is the I/O around a jury. Its feeds send their changes to one goroutine, which owns all the state.
+// watcher is the I/O around an evaluator. Its watches send their changes to one goroutine, which owns all the state.
 type watcher struct {
-	*jury
+	*evaluator
 	client  *kube.Client
 	changes chan func()
 	err     error
 
-	byUID     map[types.UID]*tracker
-	touched   []*tracker
-	followed  map[kube.Ref]bool
-	nodeFeeds int
-	heldUp    map[*tracker]bool
-	deleted   map[types.UID]bool
-	deletions map[string]int // by the pod's namespace and name
+	byUID       map[types.UID]*tracker
+	touched     []*tracker
+	followed    map[kube.Ref]bool
+	nodeWatches int
+	heldUp      map[*tracker]bool
+	deleted     map[types.UID]bool
+	deletions   map[string]int // by the pod's namespace and name
 }
 
-func watch(ctx context.Context, client *kube.Client, j *jury) error {
-	markStatusless(ctx, client, j.trackers)
-	j.convene()
+func watch(ctx context.Context, client *kube.Client, e *evaluator) error {
+	markStatusless(ctx, client, e.trackers)
+	e.start()
 	w := &watcher{
-		jury: j, client: client, changes: make(chan func(), 1024), byUID: map[types.UID]*tracker{},
+		evaluator: e, client: client, changes: make(chan func(), 1024), byUID: map[types.UID]*tracker{},
 		followed: map[kube.Ref]bool{}, heldUp: map[*tracker]bool{}, deleted: map[types.UID]bool{}, deletions: map[string]int{},
 	}
 	failed, err := w.run(ctx)
@@ -66,14 +66,14 @@ func watch(ctx context.Context, client *kube.Client, j *jury) error {
 		return err
 	}
 	if failed == nil {
-		j.adjourn(nil, time.Now())
+		e.finish(nil, time.Now())
 		return nil
 	}
 	ended := time.Now()
 	if !failed.failure.Superseded() {
 		collectEvidence(ctx, client, failed)
 	}
-	j.adjourn(failed, ended)
+	e.finish(failed, ended)
 	return failed.failure
 }
 
@@ -90,7 +90,7 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for due := w.open; ; {
-		if failed = w.deliberate(due, time.Now()); failed != nil {
+		if failed = w.evaluate(due, time.Now()); failed != nil {
 			return failed, nil
 		}
 		w.intervene(ctx, due)
@@ -166,13 +166,13 @@ func (w *watcher) intervene(ctx context.Context, trackers []*tracker) {
 		}
 		if w.opts.DeleteStuckPod != nil {
 			for _, p := range t.stuckPods() {
-				w.unstick(t, p)
+				w.deleteStuckPod(t, p)
 			}
 		}
 	}
 }
 
-func (w *watcher) unstick(t *tracker, p *pod) {
+func (w *watcher) deleteStuckPod(t *tracker, p *pod) {
 	const tries = 3 // a controller that keeps making the pod from the failed revision is not fought for ever
 	name := t.ref.Namespace + "/" + p.name
 	if w.deleted[p.uid] || w.deletions[name] == tries {

@@ -11,7 +11,7 @@ const (
 )
 
 // describe says how far a workload has come, and what its controller is waiting for.
-func describe(w *workload, b Budget, c *census) (State, string) {
+func describe(w *workload, b Budget, c *podCounts) (State, string) {
 	warming := len(slices.DeleteFunc(slices.Clone(c.fresh), func(p *pod) bool { return !p.ready })) > c.New
 	if !w.observed() {
 		if c.newSet != nil && c.Starting+c.Terminating > 0 { // a controller acts before it writes its status
@@ -22,7 +22,7 @@ func describe(w *workload, b Budget, c *census) (State, string) {
 	if complete(w) {
 		return Ready, completeSentence(w)
 	}
-	if state, sentence := restingShort(w, b, c); state != Waiting {
+	if state, sentence := describeHeld(w, b, c); state != Waiting {
 		return state, sentence
 	}
 	if w.kind == statefulSet {
@@ -54,16 +54,16 @@ func completeSentence(w *workload) string {
 	}
 }
 
-// restingShort recognises a rollout that has gone as far as it can, although not every pod is new and available.
-func restingShort(w *workload, b Budget, c *census) (State, string) {
+// describeHeld recognises a rollout that has gone as far as it can, although not every pod is new and available.
+func describeHeld(w *workload, b Budget, c *podCounts) (State, string) {
 	held := func(updated int, by string) (State, string) {
 		return Held, fmt.Sprintf("%d of %d updated, held by %s.", updated, b.Replicas, by)
 	}
-	calm := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.downNodes
+	atRest := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.downNodes
 	switch {
 	case b.Paused:
 		return held(w.updated(), "a pause: 'kubectl rollout resume' goes on")
-	case !calm:
+	case !atRest:
 	case c.downNodes > 0 && c.old() == 0:
 		return Ready, fmt.Sprintf("%d of %d updated and available; %s down.", c.New, b.Replicas, counted(c.downNodes, "node is", "nodes are"))
 	case c.old() == 0:
@@ -83,7 +83,7 @@ func (w *workload) replaces(p *pod) bool {
 }
 
 // statefulSentence names the pod that holds a StatefulSet up, if there is one.
-func statefulSentence(w *workload, b Budget, c *census) string {
+func statefulSentence(w *workload, b Budget, c *podCounts) string {
 	unready := func(p *pod) bool { return !p.ready }
 	if p := firstPod(c.leaving, nil); p != nil {
 		return fmt.Sprintf("Waiting for %s to stop.", p.name)

@@ -13,10 +13,10 @@ const (
 	reportPause = 500 * time.Millisecond
 )
 
-// jury judges all the targets of a wait together, since one may fail only because another has yet to start.
+// evaluator judges all the targets of a wait together, since one may fail only because another has yet to start.
 // Like its trackers it does no I/O and reads no clock.
-type jury struct {
-	*surroundings
+type evaluator struct {
+	*diagnostics
 	opts     Options
 	emit     func(Event)
 	began    time.Time
@@ -59,32 +59,32 @@ func (l *lastTwo) otherThan(who *tracker) time.Time {
 	return l[0].at
 }
 
-func newJury(targets []Target, opts Options, emit func(Event), now time.Time) *jury {
-	j := &jury{surroundings: newSurroundings(), opts: opts, emit: emit, began: now, reports: map[*tracker]report{}}
+func newEvaluator(targets []Target, opts Options, emit func(Event), now time.Time) *evaluator {
+	e := &evaluator{diagnostics: newDiagnostics(), opts: opts, emit: emit, began: now, reports: map[*tracker]report{}}
 	if emit == nil {
-		j.emit = func(Event) {}
+		e.emit = func(Event) {}
 	}
 	for _, target := range targets {
 		t := newTracker(target, now)
 		if t.ref.IsJob() && !opts.WaitForJobs {
 			t.Blocking = false
 		}
-		j.trackers = append(j.trackers, t)
+		e.trackers = append(e.trackers, t)
 	}
-	return j
+	return e
 }
 
-// convene judges each target by the version at hand, and keeps open those that need more.
-func (j *jury) convene() {
-	for _, t := range j.trackers {
-		j.measure(t, j.began)
+// start judges each target by the version at hand, and keeps open those that need more.
+func (e *evaluator) start() {
+	for _, t := range e.trackers {
+		e.measure(t, e.began)
 		if t.progress.State == Waiting && !t.Blocking && t.wasFineAndStays() {
 			t.progress = Report(t.Before)
 		}
 		if t.progress.State == Waiting || t.progress.State == Failed {
-			j.open = append(j.open, t)
+			e.open = append(e.open, t)
 		} else if t.Blocking && (t.progress.State == Held || t.workload != nil || t.ref.IsJob()) {
-			j.report(t, j.began)
+			e.report(t, e.began)
 		}
 	}
 }
@@ -98,46 +98,46 @@ func (t *tracker) wasFineAndStays() bool {
 	return !effect.Starts && Report(t.Before).State == Ready
 }
 
-func (j *jury) measure(t *tracker, now time.Time) {
-	calm := latest(j.began, j.starting.otherThan(t))
-	t.measure(examiner{surroundings: j.surroundings, now: now, calm: calm, crashCalm: latest(calm, j.down.otherThan(t))})
-	if j.opts.DeleteStuckPod != nil && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
+func (e *evaluator) measure(t *tracker, now time.Time) {
+	graceFrom := latest(e.began, e.starting.otherThan(t))
+	t.measure(examiner{diagnostics: e.diagnostics, now: now, graceFrom: graceFrom, crashGraceFrom: latest(graceFrom, e.down.otherThan(t))})
+	if e.opts.DeleteStuckPod != nil && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
 		t.progress.State, t.progress.Message = Waiting, "Deleting the unready pods of the failed revision."
 	}
 	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {
 		t.progress.State, t.progress.Message = Held, "The Job ended and was removed by its TTL before its result could be read."
 	}
-	j.moving.note(t, t.movedAt)
+	e.moving.note(t, t.movedAt)
 }
 
-// deliberate brings the given trackers up to date, reports their changes, and returns one that has failed, or nil.
-func (j *jury) deliberate(trackers []*tracker, now time.Time) *tracker {
+// evaluate brings the given trackers up to date, reports their changes, and returns one that has failed, or nil.
+func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 	for _, t := range trackers { // all of them at each tick, which is far shorter than any grace
 		if t.starting(now) {
-			j.starting.note(t, now)
+			e.starting.note(t, now)
 		} else if t.Blocking && t.symptom.reason != CrashLoop && !t.symptom.due.IsZero() && t.progress.State == Waiting {
-			j.down.note(t, now)
+			e.down.note(t, now)
 		}
 	}
 	var failed *tracker
 	for _, t := range trackers {
-		if t.loading() && (j.opts.Timeout == 0 || now.Sub(j.began) < j.opts.Timeout) {
+		if t.loading() && (e.opts.Timeout == 0 || now.Sub(e.began) < e.opts.Timeout) {
 			continue
 		}
 		// The state before this change decides, since the other party's rollout may be complete already.
 		if t.workload != nil {
-			t.failure = t.displaced()
+			t.failure = t.supersededOrGone()
 		}
 		if t.failure == nil {
-			j.measure(t, now)
-			t.failure = t.displaced()
+			e.measure(t, now)
+			t.failure = t.supersededOrGone()
 		}
 		if t.failure == nil {
-			j.acceptSilence(t, now)
-			t.failure = t.verdict(j.opts, now, j.moving.otherThan(t))
+			e.acceptSilence(t, now)
+			t.failure = t.verdict(e.opts, now, e.moving.otherThan(t))
 		}
 		if t.failure == nil && t.Blocking {
-			j.report(t, now)
+			e.report(t, now)
 		}
 		if t.failure != nil && (failed == nil || t.explains(failed)) {
 			failed = t
@@ -147,8 +147,8 @@ func (j *jury) deliberate(trackers []*tracker, now time.Time) *tracker {
 }
 
 // acceptSilence keeps a short timeout from failing an object that may never have a controller.
-func (j *jury) acceptSilence(t *tracker, now time.Time) {
-	if j.opts.Timeout > 0 && now.Sub(j.began) >= j.opts.Timeout && t.Blocking && unanswered(t.current) {
+func (e *evaluator) acceptSilence(t *tracker, now time.Time) {
+	if e.opts.Timeout > 0 && now.Sub(e.began) >= e.opts.Timeout && t.Blocking && unanswered(t.current) {
 		t.progress.State = Held
 	}
 }
@@ -158,8 +158,8 @@ func (t *tracker) explains(other *tracker) bool {
 	return t.symptom.worse(other.symptom) && !other.failure.Superseded() || t.failure.Superseded()
 }
 
-func (j *jury) report(t *tracker, now time.Time) {
-	last := j.reports[t]
+func (e *evaluator) report(t *tracker, now time.Time) {
+	last := e.reports[t]
 	over := t.progress.State != Waiting
 	if last.Progress == t.progress || over && last.State == t.progress.State ||
 		!over && t.progress.Budget.Ceiling > manyPods && now.Sub(last.at) < reportPause {
@@ -169,40 +169,40 @@ func (j *jury) report(t *tracker, now time.Time) {
 	if message := t.progress.Message; (message == unconfirmed || message == unseen && t.progress.Pods == Pods{}) && t.Blocking && now.Sub(t.movedAt) < reportPause {
 		return
 	}
-	j.reports[t] = report{t.progress, now}
-	event := Event{Progress: t.progress, Elapsed: now.Sub(j.began), Blocking: t.Blocking}
-	if over && t.Blocking && t.workload != nil && t.family.podSight != unasked {
+	e.reports[t] = report{t.progress, now}
+	event := Event{Progress: t.progress, Elapsed: now.Sub(e.began), Blocking: t.Blocking}
+	if over && t.Blocking && t.workload != nil && t.group.podState != notRequested {
 		event.Timeline = t.timeline.until(event.Elapsed)
 	}
-	j.emit(event)
+	e.emit(event)
 }
 
 // waiting reports whether any target still holds the wait up.
-func (j *jury) waiting() bool {
-	return slices.ContainsFunc(j.open, func(t *tracker) bool { return t.Blocking && t.progress.State == Waiting })
+func (e *evaluator) waiting() bool {
+	return slices.ContainsFunc(e.open, func(t *tracker) bool { return t.Blocking && t.progress.State == Waiting })
 }
 
-// adjourn reports the failure, if there is one, and what was not waited for and is not ready.
-func (j *jury) adjourn(failed *tracker, now time.Time) {
+// finish reports the failure, if there is one, and what was not waited for and is not ready.
+func (e *evaluator) finish(failed *tracker, now time.Time) {
 	if failed != nil {
 		failed.progress.State, failed.progress.Message, failed.progress.Problem = Failed, sentence(failed.failure.Cause), ""
 		if failed.failure.Superseded() {
 			failed.progress.State = Superseded
 		}
-		j.report(failed, now)
+		e.report(failed, now)
 		return
 	}
-	for _, t := range j.trackers {
+	for _, t := range e.trackers {
 		if !t.Blocking && t.progress.State != Ready && !t.gone && !t.statusless {
-			j.report(t, now)
+			e.report(t, now)
 		}
 	}
 }
 
-func (j *jury) outcome(now time.Time) *Outcome {
-	outcome := &Outcome{Results: make([]Result, len(j.trackers))}
-	for i, t := range j.trackers {
-		outcome.Results[i] = t.result(now.Sub(j.began))
+func (e *evaluator) outcome(now time.Time) *Outcome {
+	outcome := &Outcome{Results: make([]Result, len(e.trackers))}
+	for i, t := range e.trackers {
+		outcome.Results[i] = t.result(now.Sub(e.began))
 	}
 	return outcome
 }

@@ -11,8 +11,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// census is a workload's pods at one moment.
-type census struct {
+// podCounts is a workload's pods at one moment.
+type podCounts struct {
 	Pods
 	from, to string
 	// fresh holds the active pods of the new revision, the only ones that are judged; stale holds the other
@@ -24,24 +24,24 @@ type census struct {
 	downNodes, blockedNodes int
 }
 
-// takeCensus counts a workload's pods from the best source that can be read. newTemplate says that the template
+// countPods counts a workload's pods from the best source that can be read. newTemplate says that the template
 // has changed since the last one that the controller observed.
-func takeCensus(w *workload, f *family, s *surroundings, newTemplate bool, now time.Time) census {
+func countPods(w *workload, g *podGroup, s *diagnostics, newTemplate bool, now time.Time) podCounts {
 	switch {
-	case w.kind == deployment && f.setSight == seen:
-		return countSets(w, f)
-	case w.kind == statefulSet && f.podSight == seen:
-		return countStateful(w, f, newTemplate, now)
-	case w.kind == daemonSet && f.podSight == seen:
-		return countDaemons(w, f, s.downNodes, now)
+	case w.kind == deployment && g.setState == loaded:
+		return countSets(w, g)
+	case w.kind == statefulSet && g.podState == loaded:
+		return countStateful(w, g, newTemplate, now)
+	case w.kind == daemonSet && g.podState == loaded:
+		return countDaemons(w, g, s.downNodes, now)
 	}
 	return countStatus(w, newTemplate)
 }
 
 // countStatus has only the workload's own sums, which do not say whose pods are the unavailable ones. It takes
 // them for new ones.
-func countStatus(w *workload, newTemplate bool) census {
-	var c census
+func countStatus(w *workload, newTemplate bool) podCounts {
+	var c podCounts
 	updated := min(w.updated(), w.total())
 	if w.observed() || !newTemplate {
 		c.to = cmp.Or(w.revision(), shortHash(w.status.UpdateRevision))
@@ -57,12 +57,12 @@ func countStatus(w *workload, newTemplate bool) census {
 
 // countSets counts a Deployment's pods as its controller does, by ReplicaSet. These come in one ordered stream,
 // so every sum is one that really held. A pod that its ReplicaSet has been told to drop counts as terminating.
-func countSets(w *workload, f *family) census {
-	c := census{newSet: newSetOf(w, f)}
+func countSets(w *workload, g *podGroup) podCounts {
+	c := podCounts{newSet: newSetOf(w, g)}
 	from, highest := 0, 0
-	for _, set := range f.sets.byOwner[w.uid] {
+	for _, set := range g.sets.byOwner[w.uid] {
 		active := 0
-		for _, p := range f.pods.byOwner[set.uid] {
+		for _, p := range g.pods.byOwner[set.uid] {
 			if c.sort(p, set == c.newSet) {
 				active++
 			}
@@ -87,9 +87,9 @@ func countSets(w *workload, f *family) census {
 
 // newSetOf goes by the template, as the controller does. Under Recreate or a pause, the Deployment's revision number
 // is still the old ReplicaSet's.
-func newSetOf(w *workload, f *family) *workload {
+func newSetOf(w *workload, g *podGroup) *workload {
 	var found *workload
-	for _, set := range f.sets.byOwner[w.uid] {
+	for _, set := range g.sets.byOwner[w.uid] {
 		if sameTemplate(templateOf(set.object), templateOf(w.object)) && (found == nil || set.replicas() > found.replicas()) {
 			found = set
 		}
@@ -97,14 +97,14 @@ func newSetOf(w *workload, f *family) *workload {
 	return found
 }
 
-func countStateful(w *workload, f *family, newTemplate bool, now time.Time) census {
-	var c census
+func countStateful(w *workload, g *podGroup, newTemplate bool, now time.Time) podCounts {
+	var c podCounts
 	revision := w.status.UpdateRevision
 	if !w.observed() && newTemplate {
 		revision = ""
 	}
 	c.to = shortHash(revision)
-	for _, p := range f.pods.byOwner[w.uid] {
+	for _, p := range g.pods.byOwner[w.uid] {
 		// Until its first status, the only pods that a StatefulSet has are those that it has just made.
 		c.add(p, p.revision == revision || w.status.UpdateRevision == "" && !newTemplate, w, now)
 	}
@@ -112,9 +112,9 @@ func countStateful(w *workload, f *family, newTemplate bool, now time.Time) cens
 }
 
 // countDaemons finds the new revision's hash on a pod that was made from it, which spares reading the history.
-func countDaemons(w *workload, f *family, down map[string]bool, now time.Time) census {
-	var c census
-	pods, generation := f.pods.byOwner[w.uid], kube.Annotation(w.object, appsv1.DeprecatedTemplateGeneration)
+func countDaemons(w *workload, g *podGroup, down map[string]bool, now time.Time) podCounts {
+	var c podCounts
+	pods, generation := g.pods.byOwner[w.uid], kube.Annotation(w.object, appsv1.DeprecatedTemplateGeneration)
 	for _, p := range pods {
 		if label(p.object, "pod-template-generation") == generation {
 			c.to = p.revision
@@ -142,7 +142,7 @@ func countDaemons(w *workload, f *family, down map[string]bool, now time.Time) c
 }
 
 // sort puts a pod on its list, and reports whether it is active.
-func (c *census) sort(p *pod, isNew bool) bool {
+func (c *podCounts) sort(p *pod, isNew bool) bool {
 	switch {
 	case p.ended():
 	case p.terminating:
@@ -156,7 +156,7 @@ func (c *census) sort(p *pod, isNew bool) bool {
 	return p.active()
 }
 
-func (c *census) add(p *pod, isNew bool, w *workload, now time.Time) {
+func (c *podCounts) add(p *pod, isNew bool, w *workload, now time.Time) {
 	if !c.sort(p, isNew) {
 		return
 	}
@@ -175,7 +175,7 @@ func (c *census) add(p *pod, isNew bool, w *workload, now time.Time) {
 	}
 }
 
-func (c *census) old() int { return c.Old + c.OldUnready }
+func (c *podCounts) old() int { return c.Old + c.OldUnready }
 
 // shortHash drops the name with which a StatefulSet begins its revisions.
 func shortHash(revision string) string { return revision[strings.LastIndexByte(revision, '-')+1:] }

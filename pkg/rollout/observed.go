@@ -10,20 +10,20 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// sight says whether a collection has been read.
-type sight int
+// readState says whether a collection has been read.
+type readState int
 
 const (
-	unasked sight = iota
+	notRequested readState = iota
 	loading
-	seen
-	blind // it cannot be read, so judge without it
+	loaded
+	unavailable // it cannot be read, so judge without it
 )
 
-// family holds the pods and the ReplicaSets that one label selector finds, for the targets that share it.
-type family struct {
+// podGroup holds the pods and the ReplicaSets that one label selector finds, for the targets that share it.
+type podGroup struct {
 	namespace, selector string
-	podSight, setSight  sight
+	podState, setState  readState
 	pods                owned[*pod]
 	sets                owned[*workload]
 }
@@ -53,38 +53,38 @@ func (o *owned[T]) put(uid, owner types.UID, value T) {
 }
 
 // updatePods takes in a change, and calls touched with the workload or the Job of each pod in it.
-func (f *family) updatePods(u kube.Update, now time.Time, touched func(types.UID)) {
-	f.podSight = seen
+func (g *podGroup) updatePods(u kube.Update, now time.Time, touched func(types.UID)) {
+	g.podState = loaded
 	touch := func(owner types.UID) {
 		touched(owner)
-		touched(f.sets.owners[owner])
+		touched(g.sets.owners[owner])
 	}
 	for _, obj := range u.Deleted {
-		touch(f.pods.owners[obj.GetUID()])
-		f.pods.remove(obj.GetUID())
+		touch(g.pods.owners[obj.GetUID()])
+		g.pods.remove(obj.GetUID())
 	}
 	for _, obj := range u.Changed {
-		p := parsePod(obj, f.pods.get(obj.GetUID()), now)
-		f.pods.put(p.uid, p.owner, p)
+		p := parsePod(obj, g.pods.get(obj.GetUID()), now)
+		g.pods.put(p.uid, p.owner, p)
 		touch(p.owner)
 	}
 }
 
-func (f *family) updateSets(u kube.Update, touched func(types.UID)) {
-	f.setSight = seen
+func (g *podGroup) updateSets(u kube.Update, touched func(types.UID)) {
+	g.setState = loaded
 	for _, obj := range u.Deleted {
-		touched(f.sets.owners[obj.GetUID()])
-		f.sets.remove(obj.GetUID())
+		touched(g.sets.owners[obj.GetUID()])
+		g.sets.remove(obj.GetUID())
 	}
 	for _, obj := range u.Changed {
-		f.sets.put(obj.GetUID(), controllerOf(obj), parseWorkload(obj))
+		g.sets.put(obj.GetUID(), controllerOf(obj), parseWorkload(obj))
 		touched(controllerOf(obj))
 	}
 }
 
-// surroundings holds what is read only when something stalls. The rights to all of it are optional.
-type surroundings struct {
-	eventSight map[string]sight // by namespace
+// diagnostics holds what is read only when something stalls. The rights to all of it are optional.
+type diagnostics struct {
+	eventState map[string]readState // by namespace
 	warnings   map[warningKey]warning
 	downNodes  map[string]bool
 	// configKeys has the keys of each mounted ConfigMap or Secret that was looked up; nil if it does not exist.
@@ -111,9 +111,9 @@ const (
 	failedAttach = "FailedAttachVolume"
 )
 
-func newSurroundings() *surroundings {
-	return &surroundings{
-		eventSight: map[string]sight{}, warnings: map[warningKey]warning{},
+func newDiagnostics() *diagnostics {
+	return &diagnostics{
+		eventState: map[string]readState{}, warnings: map[warningKey]warning{},
 		downNodes: map[string]bool{}, configKeys: map[kube.Ref]map[string]bool{}, quotas: map[kube.Ref]*corev1.ResourceQuota{},
 	}
 }
@@ -131,7 +131,7 @@ func parseWarning(obj *kube.Object) warning {
 	return w
 }
 
-func (s *surroundings) updateEvents(u kube.Update) {
+func (s *diagnostics) updateEvents(u kube.Update) {
 	for _, obj := range u.Changed {
 		if w := parseWarning(obj); !w.last.Before(s.warnings[w.key].last) {
 			s.warnings[w.key] = w
@@ -139,7 +139,7 @@ func (s *surroundings) updateEvents(u kube.Update) {
 	}
 }
 
-func (s *surroundings) updateNodes(u kube.Update) {
+func (s *diagnostics) updateNodes(u kube.Update) {
 	for _, obj := range u.Deleted {
 		s.downNodes[obj.GetName()] = true
 	}
@@ -152,7 +152,7 @@ func (s *surroundings) updateNodes(u kube.Update) {
 	}
 }
 
-func (s *surroundings) updateConfig(ref kube.Ref, u kube.Update) {
+func (s *diagnostics) updateConfig(ref kube.Ref, u kube.Update) {
 	s.configKeys[ref] = nil
 	for _, obj := range u.Changed {
 		s.configKeys[ref] = map[string]bool{}

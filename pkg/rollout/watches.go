@@ -18,8 +18,8 @@ const (
 	rareWarnings = "type=Warning,reason!=BackOff,reason!=Unhealthy,reason!=FailedScheduling,reason!=Failed"
 )
 
-// feed runs one watch, and has the watcher's goroutine call take for each change, and lost if it ends.
-func (w *watcher) feed(ctx context.Context, follow func(handle func(kube.Update) error) error, take func(kube.Update), lost func(error)) {
+// startWatch runs one watch, and has the watcher's goroutine call take for each change, and lost if it ends.
+func (w *watcher) startWatch(ctx context.Context, follow func(handle func(kube.Update) error) error, take func(kube.Update), lost func(error)) {
 	send := func(change func()) error {
 		select {
 		case w.changes <- change:
@@ -36,8 +36,8 @@ func (w *watcher) feed(ctx context.Context, follow func(handle func(kube.Update)
 	}()
 }
 
-func (w *watcher) feedList(ctx context.Context, res kube.Resource, namespace string, opts kube.ListOptions, take func(kube.Update), lost func(error)) {
-	w.feed(ctx, func(handle func(kube.Update) error) error { return w.client.Follow(ctx, res, namespace, opts, handle) }, take, lost)
+func (w *watcher) watchList(ctx context.Context, res kube.Resource, namespace string, opts kube.ListOptions, take func(kube.Update), lost func(error)) {
+	w.startWatch(ctx, func(handle func(kube.Update) error) error { return w.client.Follow(ctx, res, namespace, opts, handle) }, take, lost)
 }
 
 // followTargets watches the open targets themselves.
@@ -62,15 +62,15 @@ func (w *watcher) followTargets(ctx context.Context) {
 			follow := func(handle func(kube.Update) error) error {
 				return w.client.FollowObject(ctx, c.resource, t.Object, handle)
 			}
-			w.feed(ctx, follow, w.taker(false, t), w.loser(t))
+			w.startWatch(ctx, follow, w.onChange(false, t), w.onLoss(t))
 		}
 		if len(shared) > 0 {
-			w.feedList(ctx, c.resource, c.namespace, kube.ListOptions{Labels: releaseSelector(shared)}, w.taker(true, shared...), w.loser(shared...))
+			w.watchList(ctx, c.resource, c.namespace, kube.ListOptions{Labels: releaseSelector(shared)}, w.onChange(true, shared...), w.onLoss(shared...))
 		}
 	}
 }
 
-func (w *watcher) taker(listsFirst bool, trackers ...*tracker) func(kube.Update) {
+func (w *watcher) onChange(listsFirst bool, trackers ...*tracker) func(kube.Update) {
 	byName := map[string]*tracker{}
 	for _, t := range trackers {
 		byName[t.ref.Name] = t
@@ -81,7 +81,7 @@ func (w *watcher) taker(listsFirst bool, trackers ...*tracker) func(kube.Update)
 	}
 }
 
-func (w *watcher) loser(trackers ...*tracker) func(error) {
+func (w *watcher) onLoss(trackers ...*tracker) func(error) {
 	return func(err error) {
 		for _, t := range trackers {
 			if t.Blocking && t.progress.State == Waiting {
@@ -94,35 +94,35 @@ func (w *watcher) loser(trackers ...*tracker) func(error) {
 
 // followPods watches the pods of workloads or Jobs, and the ReplicaSets of the Deployments among them.
 func (w *watcher) followPods(ctx context.Context, trackers []*tracker) {
-	for _, members := range formFamilies(trackers) {
-		f := members[0].family
+	for _, members := range formPodGroups(trackers) {
+		g := members[0].group
 		touchAll := func() {
 			for _, t := range members {
 				w.touch(t)
 			}
 		}
-		opts := kube.ListOptions{Labels: f.selector}
-		f.podSight = loading
-		w.feedList(ctx, kube.Pods, f.namespace, opts, func(u kube.Update) {
-			if f.podSight == loading {
+		opts := kube.ListOptions{Labels: g.selector}
+		g.podState = loading
+		w.watchList(ctx, kube.Pods, g.namespace, opts, func(u kube.Update) {
+			if g.podState == loading {
 				touchAll()
 			}
-			f.updatePods(u, time.Now(), w.touchUID)
+			g.updatePods(u, time.Now(), w.touchUID)
 		}, func(error) {
-			f.podSight, f.pods = blind, owned[*pod]{}
+			g.podState, g.pods = unavailable, owned[*pod]{}
 			touchAll()
 		})
 		if !hasDeployment(members) {
 			continue
 		}
-		f.setSight = loading
-		w.feedList(ctx, kube.ReplicaSets, f.namespace, opts, func(u kube.Update) {
-			if f.setSight == loading {
+		g.setState = loading
+		w.watchList(ctx, kube.ReplicaSets, g.namespace, opts, func(u kube.Update) {
+			if g.setState == loading {
 				touchAll()
 			}
-			f.updateSets(u, w.touchUID)
+			g.updateSets(u, w.touchUID)
 		}, func(error) {
-			f.setSight = blind
+			g.setState = unavailable
 			touchAll()
 		})
 	}
@@ -139,12 +139,12 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 		if !t.Blocking || t.progress.State != Waiting || t.loading() || now.Sub(t.movedAt) < stall && now.Sub(t.began) < 5*stall {
 			continue
 		}
-		if t.ref.IsJob() && t.family.podSight == unasked {
+		if t.ref.IsJob() && t.group.podState == notRequested {
 			jobs = append(jobs, t)
 			continue
 		}
-		creating := firstPod(t.census.fresh, (*pod).beingCreated)
-		lacksPods := t.workload != nil && t.ref.Kind != deployment && t.census.Starting == 0 || t.ref.IsJob() && len(t.census.fresh) == 0
+		creating := firstPod(t.counts.fresh, (*pod).beingCreated)
+		lacksPods := t.workload != nil && t.ref.Kind != deployment && t.counts.Starting == 0 || t.ref.IsJob() && len(t.counts.fresh) == 0
 		if creating != nil || lacksPods {
 			w.followEvents(ctx, t.ref.Namespace)
 		}
@@ -152,46 +152,46 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 			w.followMounts(ctx, creating)
 		}
 		if ref := (kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: t.quota}); t.quota != "" && w.once(ref) {
-			w.feedList(ctx, quotas, ref.Namespace, kube.Named(ref.Name), func(u kube.Update) { w.updateQuota(ref, u) }, func(error) { delete(w.quotas, ref) })
+			w.watchList(ctx, quotas, ref.Namespace, kube.Named(ref.Name), func(u kube.Update) { w.updateQuota(ref, u) }, func(error) { delete(w.quotas, ref) })
 		}
 		if t.ref.Kind == daemonSet {
-			w.followNodes(ctx, &t.census)
+			w.followNodes(ctx, &t.counts)
 		}
 	}
 	w.followPods(ctx, jobs)
 }
 
 func (w *watcher) followEvents(ctx context.Context, namespace string) {
-	if w.eventSight[namespace] == unasked {
-		w.eventSight[namespace] = seen
-		w.feedList(ctx, kube.Events, namespace, kube.ListOptions{Fields: rareWarnings}, w.updateEvents, func(error) { w.eventSight[namespace] = blind })
+	if w.eventState[namespace] == notRequested {
+		w.eventState[namespace] = loaded
+		w.watchList(ctx, kube.Events, namespace, kube.ListOptions{Fields: rareWarnings}, w.updateEvents, func(error) { w.eventState[namespace] = unavailable })
 	}
 }
 
 // followMounts looks up what a pod mounts, once an Event has said that a mount fails or if Events cannot be read.
 func (w *watcher) followMounts(ctx context.Context, p *pod) {
-	if _, failed := w.warnings[warningKey{p.uid, failedMount}]; !failed && w.eventSight[p.object.GetNamespace()] != blind {
+	if _, failed := w.warnings[warningKey{p.uid, failedMount}]; !failed && w.eventState[p.object.GetNamespace()] != unavailable {
 		return
 	}
 	for _, m := range w.mountsOf(p) {
 		if w.once(m.ref) {
-			w.feedList(ctx, m.resource, m.ref.Namespace, kube.Named(m.ref.Name),
+			w.watchList(ctx, m.resource, m.ref.Namespace, kube.Named(m.ref.Name),
 				func(u kube.Update) { w.updateConfig(m.ref, u) }, func(error) { delete(w.configKeys, m.ref) })
 		}
 	}
 }
 
 // followNodes watches the nodes on which a DaemonSet's pods neither start nor go: by name while they are few.
-func (w *watcher) followNodes(ctx context.Context, c *census) {
+func (w *watcher) followNodes(ctx context.Context, c *podCounts) {
 	for _, p := range slices.Concat(c.leaving, c.fresh, c.stale) {
-		if p.ready && !p.terminating || w.nodeFeeds > fewObjects || !w.once(kube.Ref{Kind: kube.Nodes.Kind, Name: p.daemonNode()}) {
+		if p.ready && !p.terminating || w.nodeWatches > fewObjects || !w.once(kube.Ref{Kind: kube.Nodes.Kind, Name: p.daemonNode()}) {
 			continue
 		}
 		opts := kube.Named(p.daemonNode())
-		if w.nodeFeeds++; w.nodeFeeds > fewObjects {
+		if w.nodeWatches++; w.nodeWatches > fewObjects {
 			opts = kube.ListOptions{}
 		}
-		w.feedList(ctx, kube.Nodes, "", opts, w.updateNodes, nil)
+		w.watchList(ctx, kube.Nodes, "", opts, w.updateNodes, nil)
 	}
 }
 
