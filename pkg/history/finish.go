@@ -26,7 +26,7 @@ func (l *Lock) Finish(ctx context.Context, record *Record, maxHistory int, keep 
 	if record.Info.Status.inProgress() {
 		return fmt.Errorf("a revision cannot finish as %q", record.Info.Status)
 	}
-	if err := l.stillHeld(); err != nil {
+	if err := l.stillHeld(ctx); err != nil {
 		return err
 	}
 	early, late := l.history.surplus(record.Info.Status == Deployed, maxHistory, keep)
@@ -57,7 +57,7 @@ func (l *Lock) Next(ctx context.Context, failed, undo *Record) (*Lock, error) {
 	ctx, cancel := detach(ctx)
 	defer cancel()
 	defer l.giveUp()
-	if err := l.stillHeld(); err != nil {
+	if err := l.stillHeld(ctx); err != nil {
 		return nil, err
 	}
 	next, err := l.store.begin(l.parent, l.withOwnRevision(), undo, "")
@@ -80,11 +80,11 @@ func (l *Lock) withOwnRevision() *History {
 }
 
 // stillHeld is Check for the writes that go on after Ctrl-C.
-func (l *Lock) stillHeld() error {
+func (l *Lock) stillHeld(ctx context.Context) error {
 	if cause := context.Cause(l.ctx); errors.Is(cause, ErrLockLost) || errors.Is(cause, errEnded) {
 		return cause
 	}
-	return l.renewIfOlder(trustFor)
+	return l.renewThroughOutage(ctx)
 }
 
 func (l *Lock) giveUp() {

@@ -15,7 +15,8 @@ import (
 var errEnded = errors.New("the lock on the release has been given up")
 
 // Context returns the context that the lock was taken with, which also ends when the lock is lost or given up.
-func (l *Lock) Context() context.Context { return l.ctx }
+// A write that is retried in it checks the lock first.
+func (l *Lock) Context() context.Context { return kube.WithWriteGuard(l.ctx, l.Check) }
 
 // Check returns nil if it is safe to write. That costs nothing while renewals succeed. After a freeze or an
 // outage, it renews first, and so finds out whether someone has taken over.
@@ -23,10 +24,27 @@ func (l *Lock) Check() error {
 	if l.ctx.Err() != nil {
 		return context.Cause(l.ctx)
 	}
-	if err := l.renewIfOlder(trustFor); err != nil {
+	if err := l.renewThroughOutage(l.ctx); err != nil {
 		return err
 	}
 	return context.Cause(l.ctx)
+}
+
+// renewThroughOutage renews the lock if that is due, and waits for the server as long as ctx allows. It waits
+// between renewals, so that l.mu stays free.
+func (l *Lock) renewThroughOutage(ctx context.Context) error {
+	began := time.Now()
+	for retried := false; ; retried = true {
+		err := l.renewIfOlder(trustFor)
+		if !kube.IsOutage(err) && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		// The renewal may have failed just before the server came back, so it gets one more try in any case.
+		stillFailing := l.store.storage.client.AwaitServer(ctx, began, err)
+		if _, tooLong := errors.AsType[*kube.OutageError](stillFailing); tooLong || stillFailing != nil && retried {
+			return stillFailing
+		}
+	}
 }
 
 // sinceRenewal asks both clocks: the monotonic one stands still while a laptop sleeps, and the other can be set back.
@@ -62,7 +80,7 @@ func (l *Lock) renew(age time.Duration) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), takeOverAfter)
+	ctx, cancel := context.WithTimeout(kube.WithFewRetries(context.WithoutCancel(l.ctx)), takeOverAfter)
 	defer cancel()
 	err = l.write(ctx, s, func(meta metav1.ObjectMeta) (metav1.ObjectMeta, error) {
 		renewed, err := s.annotate(ctx, meta, annotationRenewed, stamp())

@@ -100,7 +100,7 @@ func (l *Lock) Retire(ctx context.Context, description string, hooks []Hook) err
 func (l *Lock) lastly(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := detach(ctx)
 	defer cancel()
-	if err := l.stillHeld(); err != nil {
+	if err := l.stillHeld(ctx); err != nil {
 		l.giveUp()
 		return err
 	}

@@ -118,8 +118,15 @@ func (s *Store) begin(ctx context.Context, h *History, record *Record, purpose P
 	return l, nil
 }
 
+// detach returns a context for the lock's own writes, which ends recordTimeout after ctx does. They need no guard,
+// since each is conditional.
 func detach(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	detached, cancel := context.WithCancel(kube.WithWriteGuard(context.WithoutCancel(ctx), nil))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(recordTimeout, cancel) })
+	return detached, func() {
+		stop()
+		cancel()
+	}
 }
 
 // confirm checks what creating the next revision cannot prove: that number is also free after an uninstall,

@@ -28,6 +28,7 @@ const (
 	// default), so that a burst never pays for a second handshake.
 	maxInFlight = 80
 	maxAttempts = 9
+	fewAttempts = 3
 	firstDelay  = 25 * time.Millisecond
 	maxDelay    = 3 * time.Second
 )
@@ -95,6 +96,7 @@ type Request struct {
 // Do sends req and returns the body of the reply. It tries again after 429, a passing 5xx, a broken
 // connection or expired credentials, so a write whose reply was lost may come back as AlreadyExists,
 // Conflict or NotFound. A refusal is an apimachinery StatusError; no reply at all is an *UnreachableError.
+// It gives up within seconds, unless ctx comes from WaitOutOutages.
 func (c *Client) Do(ctx context.Context, req Request) ([]byte, error) {
 	var body []byte
 	attempt := func() error {
@@ -119,7 +121,7 @@ func (c *Client) Do(ctx context.Context, req Request) ([]byte, error) {
 		return nil
 	}
 	var unknown error
-	err := c.retry(ctx, func() error {
+	err := c.retry(ctx, req, func() error {
 		err := attempt()
 		if req.Once && MayHaveLanded(err) {
 			unknown, err = err, nil
@@ -141,7 +143,7 @@ func MayHaveLanded(err error) bool {
 // Stream is Do for a reply that is read as it comes, such as a watch or a log. The caller closes it.
 func (c *Client) Stream(ctx context.Context, req Request) (io.ReadCloser, error) {
 	var body io.ReadCloser
-	err := c.retry(ctx, func() error {
+	err := c.retry(ctx, req, func() error {
 		resp, err := c.send(ctx, req) //nolint:bodyclose // returned to the caller
 		if err == nil {
 			body = resp.Body

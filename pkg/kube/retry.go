@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,8 +49,37 @@ func refusal(req *http.Request, resp *http.Response) error {
 	return apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", text, retryAfter, true)
 }
 
-// retry runs attempt until it succeeds, fails for good or has used up its attempts.
-func (c *Client) retry(ctx context.Context, attempt func() error) error {
+// retry sends req by attempt until it succeeds or fails for good, through an outage if ctx allows that.
+func (c *Client) retry(ctx context.Context, req Request, attempt func() error) error {
+	policy, began, sent := policyOf(ctx), time.Now(), false
+	guarded := func() error {
+		if sent && policy.guard != nil && cmp.Or(req.Method, http.MethodGet) != http.MethodGet {
+			if err := policy.guard(); err != nil {
+				return guardError{err}
+			}
+		}
+		sent = true
+		return attempt()
+	}
+	for {
+		err := c.retryBriefly(ctx, guarded)
+		if refused, ok := errors.AsType[guardError](err); ok {
+			return refused.error
+		}
+		if !IsOutage(err) || IsWebhookDown(err) {
+			return err
+		}
+		if err := c.AwaitServer(ctx, began, err); err != nil {
+			return err
+		}
+	}
+}
+
+// guardError hides its cause, so that a guard's own failed request does not count as one more reason to retry.
+type guardError struct{ error }
+
+// retryBriefly runs attempt until it succeeds, fails for good or has used up its attempts.
+func (c *Client) retryBriefly(ctx context.Context, attempt func() error) error {
 	delay := firstDelay
 	for n := 1; ; n++ {
 		err := attempt()
@@ -59,7 +89,7 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if n >= c.attemptsFor(err) {
+		if n >= c.attemptsFor(err) || n >= fewAttempts && policyOf(ctx).few {
 			return err
 		}
 		// A server that keeps refusing gets the pause that it asks for; a single 429 is not worth a second.
@@ -94,7 +124,7 @@ func (c *Client) attemptsFor(err error) int {
 		if IsWebhookDown(err) {
 			return 1 // only the caller knows whether the webhook is on its way
 		}
-		return 4 // also the code of some errors that will never pass
+		return 7 // about two seconds, since this is also the code of some errors that will never pass
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return maxAttempts
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -27,17 +29,36 @@ var ErrStop = errors.New("stop following")
 
 // Follow lists a collection and then watches it, calling handle in order, until ctx ends or handle returns an
 // error. A dropped watch resumes where it was. One that is too old to resume lists again, and what went in the
-// meantime is reported as deleted. Without the right to watch, it lists twice a second.
+// meantime is reported as deleted. Where watches are forbidden or do not work, it lists twice a second.
 func (c *Client) Follow(ctx context.Context, res Resource, namespace string, opts ListOptions, handle func(Update) error) error {
-	f := follower{client: c, res: res, namespace: namespace, opts: opts, handle: handle}
-	return f.run(ctx)
+	return c.Subscribe(ctx, Subscription{Resource: res, Namespace: namespace, Options: opts, Handle: handle})
 }
 
-// FollowObject is Follow for one object, from the version of it that the caller holds. That takes no list and
-// misses nothing, not even the last state of an object that has been deleted since. There is no first update.
-func (c *Client) FollowObject(ctx context.Context, res Resource, obj *Object, handle func(Update) error) error {
-	f := follower{client: c, res: res, namespace: obj.GetNamespace(), opts: Named(obj.GetName()), name: obj.GetName(), handle: handle,
-		version: obj.GetResourceVersion(), known: map[types.UID]*Object{obj.GetUID(): obj}}
+// Subscription says what Subscribe follows.
+type Subscription struct {
+	Resource  Resource
+	Namespace string
+	Options   ListOptions
+	// From, in place of Namespace and Options, selects one object from the version of it that the caller holds. That
+	// takes no list and misses nothing, not even the last state of an object that has been deleted since. There is
+	// no first update.
+	From   *Object
+	Handle func(Update) error
+	// OnOutage, if set, makes the subscription outlast any outage. It is called with the error when the objects can
+	// no longer be read, and with nil once Handle has been given their present state.
+	OnOutage func(error)
+}
+
+// Subscribe is Follow with more choices.
+func (c *Client) Subscribe(ctx context.Context, s Subscription) error {
+	f := follower{client: c, Subscription: s}
+	if obj := s.From; obj != nil {
+		f.Namespace, f.Options, f.name = obj.GetNamespace(), Named(obj.GetName()), obj.GetName()
+		f.version, f.known = obj.GetResourceVersion(), map[types.UID]*Object{obj.GetUID(): obj}
+	}
+	if s.OnOutage != nil {
+		ctx = WithFewRetries(ctx)
+	}
 	return f.run(ctx)
 }
 
@@ -46,7 +67,7 @@ func (f *follower) run(ctx context.Context) error {
 		step := f.watch
 		if f.polling {
 			step = f.poll
-		} else if f.version == "" {
+		} else if f.version == "" || f.watchFailed {
 			step = f.list
 		}
 		switch err := step(ctx); {
@@ -62,8 +83,8 @@ func (f *follower) run(ctx context.Context) error {
 
 // Await follows one object until done accepts it. While the object does not exist, done gets nil.
 func (c *Client) Await(ctx context.Context, res Resource, namespace, name string, done func(*Object) bool) error {
-	f := follower{client: c, res: res, namespace: namespace, opts: Named(name), name: name}
-	f.handle = func(u Update) error {
+	f := follower{client: c, Subscription: Subscription{Resource: res, Namespace: namespace, Options: Named(name)}, name: name}
+	f.Handle = func(u Update) error {
 		var current *Object
 		if len(u.Changed) > 0 {
 			current = u.Changed[0]
@@ -81,22 +102,39 @@ func Named(name string) ListOptions {
 	return ListOptions{Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
 }
 
+const (
+	pollPause = 500 * time.Millisecond
+	// mostEmptyWatches is how many watches in a row may end with no event before a list checks what they hide.
+	mostEmptyWatches = 3
+)
+
 type follower struct {
-	client    *Client
-	res       Resource
-	namespace string
-	opts      ListOptions
-	name      string // set if opts selects one object
-	handle    func(Update) error
-	polling   bool   // the user may not watch
-	version   string // where to resume; empty when a list is needed
-	known     map[types.UID]*Object
+	Subscription
+	client       *Client
+	name         string // set if Options selects one object
+	polling      bool   // the user may not watch
+	version      string // where to resume; empty when a list is needed
+	known        map[types.UID]*Object
+	watchFailed  bool // a list comes next, to show whether the server is away
+	emptyWatches int
+	replayed     bool // a watch has been asked for the last state of the object, which is gone
 }
 
 func (f *follower) list(ctx context.Context) error {
-	list, err := f.read(ctx)
+	list, interrupted, err := f.readThroughOutage(ctx)
 	if err != nil {
 		return err
+	}
+	if interrupted {
+		defer f.OnOutage(nil)
+	}
+	if f.watchFailed {
+		f.watchFailed = false
+		// Only a watch can tell how a Job ended that has been deleted meanwhile.
+		if f.From != nil && len(list.Items) == 0 && !f.replayed {
+			f.replayed = true
+			return nil
+		}
 	}
 	before := f.known
 	f.version, f.known = list.ResourceVersion, make(map[types.UID]*Object, len(list.Items))
@@ -109,7 +147,7 @@ func (f *follower) list(ctx context.Context) error {
 			update.Deleted = append(update.Deleted, obj)
 		}
 	}
-	if f.polling && before != nil {
+	if before != nil && !interrupted && (f.polling || f.emptyWatches > 0) {
 		update.Changed = slices.DeleteFunc(update.Changed, func(obj *Object) bool {
 			return before[obj.GetUID()] != nil && before[obj.GetUID()].GetResourceVersion() == obj.GetResourceVersion()
 		})
@@ -117,19 +155,40 @@ func (f *follower) list(ctx context.Context) error {
 			return nil
 		}
 	}
-	return f.handle(update)
+	return f.Handle(update)
+}
+
+// readThroughOutage is read, which with OnOutage tries again until the server answers.
+func (f *follower) readThroughOutage(ctx context.Context) (list *List, interrupted bool, err error) {
+	// A server that has just started refuses everyone until it has loaded the roles.
+	refusalsLeft := 5
+	for pause := pollPause / 2; ; pause = min(2*pause, 2*time.Second) {
+		list, err = f.read(ctx)
+		if interrupted && refusalsLeft > 0 && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) {
+			refusalsLeft--
+		} else if f.OnOutage == nil || !IsOutage(err) {
+			return list, interrupted, err
+		}
+		if !interrupted {
+			interrupted = true
+			f.OnOutage(err)
+		}
+		if err := Sleep(ctx, wait.Jitter(pause, 0.2)); err != nil {
+			return nil, true, err
+		}
+	}
 }
 
 // read lists, unless the right to get one object is all that the user has.
 func (f *follower) read(ctx context.Context) (*List, error) {
 	if !f.polling || f.name == "" {
-		list, err := f.client.List(ctx, f.res, f.namespace, f.opts)
+		list, err := f.client.List(ctx, f.Resource, f.Namespace, f.Options)
 		if !apierrors.IsForbidden(err) || f.name == "" {
 			return list, err
 		}
 		f.polling = true
 	}
-	obj, err := f.client.Get(ctx, f.res, f.namespace, f.name)
+	obj, err := f.client.Get(ctx, f.Resource, f.Namespace, f.name)
 	if apierrors.IsNotFound(err) {
 		return &List{}, nil
 	}
@@ -138,40 +197,57 @@ func (f *follower) read(ctx context.Context) (*List, error) {
 
 // poll stands in for a watch, which Helm without --wait never needs, so that a Role made for it may not allow one.
 func (f *follower) poll(ctx context.Context) error {
-	if err := Sleep(ctx, 500*time.Millisecond); err != nil {
+	if err := Sleep(ctx, pollPause); err != nil {
 		return err
 	}
 	return f.list(ctx)
 }
 
 func (f *follower) watch(ctx context.Context) error {
-	query := f.opts.Query()
+	// The pause keeps a proxy that cuts every watch from making us spin.
+	if err := Sleep(ctx, min(time.Duration(f.emptyWatches)*50*time.Millisecond, pollPause)); err != nil {
+		return err
+	}
+	query := f.Options.Query()
 	query.Set("watch", "true")
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", f.version)
-	stream, err := f.client.Stream(ctx, Request{Path: f.res.Path(f.namespace, ""), Query: query})
-	if f.polling = apierrors.IsForbidden(err); f.polling {
+	f.emptyWatches++
+	stream, err := f.client.Stream(WithFewRetries(ctx), Request{Path: f.Resource.Path(f.Namespace, ""), Query: query})
+	switch {
+	case apierrors.IsForbidden(err):
+		f.polling = true
 		return f.list(ctx)
-	} else if err != nil {
+	case IsOutage(err):
+		f.watchFailed = true
+		return nil
+	case err != nil:
 		return err
 	}
 	defer func() { _ = stream.Close() }()
-	const pause = 50 * time.Millisecond // keeps a proxy that cuts every watch from making us spin
+	err = f.readEvents(stream)
+	f.watchFailed = f.emptyWatches >= mostEmptyWatches
+	return err
+}
+
+// readEvents delivers the events of one watch until it ends. A broken stream is no error.
+func (f *follower) readEvents(stream io.Reader) error {
 	for decoder := json.NewDecoder(stream); ; {
 		var event struct {
 			Type   watch.EventType `json:"type"`
 			Object json.RawMessage `json:"object"`
 		}
 		if decoder.Decode(&event) != nil {
-			return Sleep(ctx, pause)
+			return nil //nolint:nilerr // the next watch resumes
 		}
 		if event.Type == watch.Error {
 			var status metav1.Status
 			if json.Unmarshal(event.Object, &status) == nil && status.Code == http.StatusGone {
 				return &apierrors.StatusError{ErrStatus: status}
 			}
-			return Sleep(ctx, pause)
+			return nil
 		}
+		f.emptyWatches = 0
 		if err := f.deliver(event.Type, event.Object); err != nil {
 			return err
 		}
@@ -187,10 +263,10 @@ func (f *follower) deliver(eventType watch.EventType, data []byte) error {
 	switch eventType {
 	case watch.Added, watch.Modified:
 		f.known[obj.GetUID()] = obj
-		return f.handle(Update{Changed: []*Object{obj}})
+		return f.Handle(Update{Changed: []*Object{obj}})
 	case watch.Deleted:
 		delete(f.known, obj.GetUID())
-		return f.handle(Update{Deleted: []*Object{obj}})
+		return f.Handle(Update{Deleted: []*Object{obj}})
 	default:
 		return nil
 	}
