@@ -2,13 +2,11 @@ package rollout
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
-
-	"example.com/kubectl-release/pkg/kube"
 )
 
 // podCounts is a workload's pods at one moment.
@@ -19,27 +17,31 @@ type podCounts struct {
 	// active ones, and leaving those that terminate. They are empty where pods cannot be read.
 	fresh, stale, leaving []*pod
 	newSet                *workload // a Deployment's
-	// downNodes counts the nodes that are down although a DaemonSet should run there, and blockedNodes those of
-	// them that use up its budget. Their pods are in no other field.
+	// downNodes counts the nodes that are down although a DaemonSet should run there, and brokenNodes names those
+	// that could not run its pod before the deploy either. blockedNodes counts those of both kinds that use up its
+	// budget. Their pods are in no other field.
 	downNodes, blockedNodes int
+	brokenNodes             []string
 }
 
-// countPods counts a workload's pods from the best source that can be read. newTemplate says that the template
-// has changed since the last one that the controller observed.
-func countPods(w *workload, g *podGroup, s *diagnostics, newTemplate bool, now time.Time) podCounts {
-	switch {
+// countPods counts a workload's pods from the best source that can be read.
+func (t *tracker) countPods(e examiner) podCounts {
+	switch w, g := t.workload, t.group; {
 	case w.kind == deployment && g.setState == loaded:
 		return countSets(w, g)
 	case w.kind == statefulSet && g.podState == loaded:
-		return countStateful(w, g, newTemplate, now)
+		return countStateful(w, g, t.newTemplate, e.now)
 	case w.kind == daemonSet && g.podState == loaded:
-		return countDaemons(w, g, s.downNodes, now)
+		return countDaemons(w, g, e.downNodes, t.brokenNodes, e.now)
 	}
-	return countStatus(w, newTemplate)
+	return countStatus(t.workload, t.newTemplate)
 }
 
+// absentNodes is how many of a DaemonSet's nodes are not waited for.
+func (c *podCounts) absentNodes() int { return c.downNodes + len(c.brokenNodes) }
+
 // countStatus has only the workload's own sums, which do not say whose pods are the unavailable ones. It takes
-// them for new ones.
+// them for new ones. newTemplate says that the template has changed since the controller last observed it.
 func countStatus(w *workload, newTemplate bool) podCounts {
 	var c podCounts
 	updated := min(w.updated(), w.total())
@@ -112,11 +114,11 @@ func countStateful(w *workload, g *podGroup, newTemplate bool, now time.Time) po
 }
 
 // countDaemons finds the new revision's hash on a pod that was made from it, which spares reading the history.
-func countDaemons(w *workload, g *podGroup, down map[string]bool, now time.Time) podCounts {
+func countDaemons(w *workload, g *podGroup, down, broken map[string]bool, now time.Time) podCounts {
 	var c podCounts
-	pods, generation := g.pods.byOwner[w.uid], kube.Annotation(w.object, appsv1.DeprecatedTemplateGeneration)
+	pods := g.pods.byOwner[w.uid]
 	for _, p := range pods {
-		if label(p.object, "pod-template-generation") == generation {
+		if w.madeDaemonPod(p) {
 			c.to = p.revision
 			break
 		}
@@ -128,6 +130,9 @@ func countDaemons(w *workload, g *podGroup, down map[string]bool, now time.Time)
 			blocked[p.daemonNode()] = blocked[p.daemonNode()] || !p.active() || !p.ready
 			continue
 		}
+		if len(broken) > 0 && broken[p.daemonNode()] {
+			continue
+		}
 		c.add(p, allUpdated || p.revision == c.to, w, now)
 	}
 	for _, uses := range blocked {
@@ -137,7 +142,8 @@ func countDaemons(w *workload, g *podGroup, down map[string]bool, now time.Time)
 	}
 	// The controller itself leaves out the nodes whose taints say that they are down, and calls their pods misscheduled.
 	c.downNodes = max(len(blocked)-w.status.NumberMisscheduled, 0)
-	c.blockedNodes = max(c.blockedNodes-w.status.NumberMisscheduled, 0)
+	c.brokenNodes = slices.DeleteFunc(slices.Sorted(maps.Keys(broken)), func(node string) bool { return down[node] })
+	c.blockedNodes = max(c.blockedNodes-w.status.NumberMisscheduled, 0) + len(c.brokenNodes)
 	return c
 }
 

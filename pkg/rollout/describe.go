@@ -3,6 +3,9 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"example.com/kubectl-release/internal/words"
 )
 
 const (
@@ -59,22 +62,40 @@ func describeHeld(w *workload, b Budget, c *podCounts) (State, string) {
 	held := func(updated int, by string) (State, string) {
 		return Held, fmt.Sprintf("%d of %d updated, held by %s.", updated, b.Replicas, by)
 	}
-	atRest := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.downNodes
+	atRest := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.absentNodes()
 	switch {
 	case b.Paused:
 		return held(w.updated(), "a pause: 'kubectl rollout resume' goes on")
 	case !atRest:
-	case c.downNodes > 0 && c.old() == 0:
-		return Ready, fmt.Sprintf("%d of %d updated and available; %s down.", c.New, b.Replicas, counted(c.downNodes, "node is", "nodes are"))
+	case c.absentNodes() > 0 && c.old() == 0:
+		return Ready, fmt.Sprintf("%d of %d updated and available; %s.", c.New, b.Replicas, absentNodesText(c))
 	case c.old() == 0:
 	case b.Strategy == OnDelete:
 		return held(c.New, "OnDelete: a pod is replaced when you delete it")
 	case c.blockedNodes > 0 && c.OldUnready == 0 && c.blockedNodes >= max(b.MaxUnavailable.Pods, b.MaxSurge.Pods):
+		if len(c.brokenNodes) > 0 {
+			return held(c.New, "a budget that is used up: "+absentNodesText(c))
+		}
 		return held(c.New, counted(c.blockedNodes, "node that is down and uses", "nodes that are down and use")+" up the budget")
 	case b.Partition > 0 && c.New >= b.reach(b.Replicas) && !slices.ContainsFunc(c.stale, w.replaces):
 		return held(c.New, fmt.Sprint("partition ", b.Partition))
 	}
 	return Waiting, ""
+}
+
+func absentNodesText(c *podCounts) string {
+	var parts []string
+	if c.downNodes > 0 {
+		parts = append(parts, counted(c.downNodes, "node is", "nodes are")+" down")
+	}
+	switch len(c.brokenNodes) {
+	case 0:
+	case 1:
+		parts = append(parts, "node "+c.brokenNodes[0]+" cannot run its pod, as before this deploy")
+	default:
+		parts = append(parts, "nodes "+words.Some(c.brokenNodes)+" cannot run their pods, as before this deploy")
+	}
+	return strings.Join(parts, ", and ")
 }
 
 // replaces reports whether a StatefulSet's partition lets it replace p.

@@ -17,15 +17,21 @@ const (
 // Like its trackers it does no I/O and reads no clock.
 type evaluator struct {
 	*diagnostics
-	opts     Options
-	emit     func(Event)
-	began    time.Time
-	trackers []*tracker // one for each target, in order
-	open     []*tracker // those that were not ready from the start
-	reports  map[*tracker]report
+	opts        Options
+	emit        func(Event)
+	began       time.Time
+	trackers    []*tracker // one for each target, in order
+	open        []*tracker // those that were not ready from the start
+	reports     map[*tracker]report
+	servedKinds map[kube.Resource]bool // the custom kinds of which a target has a status
 
-	// When targets were last seen starting, down without crashing, and making progress.
-	starting, down, moving lastTwo
+	// When targets were last seen starting, down without crashing, making progress, and within their allowance.
+	starting, down, moving, allowed lastTwo
+
+	outage    outage
+	resumedAt time.Time
+	// defaultTimeout says that the timeout is not the user's, so that an outage does not use it up.
+	defaultTimeout bool
 }
 
 type report struct {
@@ -60,15 +66,16 @@ func (l *lastTwo) otherThan(who *tracker) time.Time {
 }
 
 func newEvaluator(targets []Target, opts Options, emit func(Event), now time.Time) *evaluator {
-	e := &evaluator{diagnostics: newDiagnostics(), opts: opts, emit: emit, began: now, reports: map[*tracker]report{}}
+	e := &evaluator{diagnostics: newDiagnostics(), opts: opts, emit: emit, began: now, reports: map[*tracker]report{}, servedKinds: map[kube.Resource]bool{}}
 	if emit == nil {
 		e.emit = func(Event) {}
 	}
 	for _, target := range targets {
 		t := newTracker(target, now)
-		if t.ref.IsJob() && !opts.WaitForJobs {
+		if t.ref.IsJob() && !opts.WaitForJobs && !hasReadinessAnnotation(t.Object) {
 			t.Blocking = false
 		}
+		t.settle = settleTime(t, opts.Settle)
 		e.trackers = append(e.trackers, t)
 	}
 	return e
@@ -99,19 +106,32 @@ func (t *tracker) wasFineAndStays() bool {
 }
 
 func (e *evaluator) measure(t *tracker, now time.Time) {
-	graceFrom := latest(e.began, e.starting.otherThan(t))
-	t.measure(examiner{diagnostics: e.diagnostics, now: now, graceFrom: graceFrom, crashGraceFrom: latest(graceFrom, e.down.otherThan(t))})
+	if t.mayHaveNoController() && t.Blocking {
+		t.kindIsServed = e.servedKinds[t.Resource]
+	}
+	t.measure(examiner{
+		diagnostics: e.diagnostics, now: now, resumedAt: e.resumedAt,
+		graceFrom:      latest(e.began, e.resumedAt, e.starting.otherThan(t)),
+		dependenciesUp: latest(e.starting.otherThan(t), e.down.otherThan(t)),
+	})
+	if isCustom(t.ref) && hasStatus(t.current) {
+		e.servedKinds[t.Resource] = true
+	}
 	if e.opts.DeleteStuckPod != nil && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
 		t.progress.State, t.progress.Message = Waiting, "Deleting the unready pods of the failed revision."
 	}
 	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {
 		t.progress.State, t.progress.Message = Held, "The Job ended and was removed by its TTL before its result could be read."
 	}
-	e.moving.note(t, t.movedAt)
+	e.moving.note(t, latest(t.movedAt, t.allowedAt))
+	e.allowed.note(t, t.allowedAt)
 }
 
 // evaluate brings the given trackers up to date, reports their changes, and returns one that has failed, or nil.
 func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
+	if e.outage.watches > 0 {
+		return nil
+	}
 	for _, t := range trackers { // all of them at each tick, which is far shorter than any grace
 		if t.starting(now) {
 			e.starting.note(t, now)
@@ -125,6 +145,7 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 			continue
 		}
 		// The state before this change decides, since the other party's rollout may be complete already.
+		t.failure = nil // an outage may have voided the last one
 		if t.workload != nil {
 			t.failure = t.supersededOrGone()
 		}
@@ -133,8 +154,7 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 			t.failure = t.supersededOrGone()
 		}
 		if t.failure == nil {
-			e.acceptSilence(t, now)
-			t.failure = t.verdict(e.opts, now, e.moving.otherThan(t))
+			e.decide(t, now)
 		}
 		if t.failure == nil && t.Blocking {
 			e.report(t, now)
@@ -146,10 +166,20 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 	return failed
 }
 
-// acceptSilence keeps a short timeout from failing an object that may never have a controller.
-func (e *evaluator) acceptSilence(t *tracker, now time.Time) {
-	if e.opts.Timeout > 0 && now.Sub(e.began) >= e.opts.Timeout && t.Blocking && unanswered(t.current) {
-		t.progress.State = Held
+// decide sets the target's failure, if it has one. A limit that passes with nothing known against a target ends
+// only the wait for it.
+func (e *evaluator) decide(t *tracker, now time.Time) {
+	if e.opts.Timeout > 0 && now.Sub(e.began) >= e.opts.Timeout && t.Blocking {
+		if t.settling {
+			t.settle = 0
+			e.measure(t, now)
+		} else if t.mayHaveNoController() {
+			t.progress.State = Held
+		}
+	}
+	t.failure = t.verdict(e.opts.Timeout, now, others{e.moving.otherThan(t), e.allowed.otherThan(t), e.resumedAt})
+	if t.failure != nil && t.failure.Reason == NoProgress && t.reading.unreadable {
+		t.failure, t.progress.State = nil, Held
 	}
 }
 
@@ -161,6 +191,10 @@ func (t *tracker) explains(other *tracker) bool {
 func (e *evaluator) report(t *tracker, now time.Time) {
 	last := e.reports[t]
 	over := t.progress.State != Waiting
+	// A controller mostly answers in a moment. The objects that never get an answer are reported together, at the end.
+	if t.reading.unanswered && t.failure == nil && (over || t.mayHaveNoController() || now.Sub(e.began) < briefGrace) {
+		return
+	}
 	if last.Progress == t.progress || over && last.State == t.progress.State ||
 		!over && t.progress.Budget.Ceiling > manyPods && now.Sub(last.at) < reportPause {
 		return
@@ -192,10 +226,18 @@ func (e *evaluator) finish(failed *tracker, now time.Time) {
 		e.report(failed, now)
 		return
 	}
+	var unanswered []*tracker
 	for _, t := range e.trackers {
-		if !t.Blocking && t.progress.State != Ready && !t.gone && !t.statusless {
+		switch {
+		case t.progress.State == Ready || t.gone || t.statusless && !t.Blocking && lacksStatus(t.current):
+		case t.reading.unanswered:
+			unanswered = append(unanswered, t)
+		case !t.Blocking:
 			e.report(t, now)
 		}
+	}
+	for _, t := range unanswered {
+		e.emit(Event{Progress: t.progress, Elapsed: now.Sub(e.began), Blocking: t.Blocking, Unanswered: len(unanswered)})
 	}
 }
 

@@ -29,7 +29,7 @@ const (
 
 // collectEvidence fills in the evidence of a tracker's failure, as far as it can be read.
 func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
-	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	ctx, cancel := context.WithTimeout(kube.WithFewRetries(ctx), evidenceTime)
 	defer cancel()
 	evidence := &t.failure.Evidence
 	var mu sync.Mutex
@@ -89,7 +89,7 @@ func losesItsPods(obj *kube.Object) bool {
 // saveLogs reads the tail of each failed run of a Job's containers while it can.
 func saveLogs(ctx context.Context, client *kube.Client, t *tracker) {
 	const mostRuns = 20
-	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	ctx, cancel := context.WithTimeout(kube.WithFewRetries(ctx), evidenceTime)
 	defer cancel()
 	for _, p := range t.allPods() {
 		for _, c := range p.containers {
@@ -142,6 +142,9 @@ func (p *pod) faultyContainers() []container {
 }
 
 func (p *pod) failedExit() string {
+	if p.rejection != "" {
+		return clause("the kubelet of node "+p.node+" has rejected pod "+p.name, p.rejection)
+	}
 	for _, c := range p.containers {
 		if exit := c.lastExit(); exit != nil && exit.ExitCode != 0 {
 			return "container " + c.Name + " ended with " + exitText(exit)

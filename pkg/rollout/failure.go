@@ -13,6 +13,7 @@ const (
 	CrashLoop     Reason = "CrashLoop"     // a container keeps exiting, or cannot be started
 	MissingConfig Reason = "MissingConfig" // a ConfigMap, a Secret or a key is missing
 	Refused       Reason = "Refused"       // a quota or an admission rule keeps pods from being created
+	Rejected      Reason = "Rejected"      // kubelets refuse to run the new pods
 	NoProgress    Reason = "NoProgress"    // nothing has moved for the length of the progress deadline
 	TimedOut      Reason = "TimedOut"      // Options.Timeout has passed
 	Unsuccessful  Reason = "Unsuccessful"  // a Job, a Pod or a custom resource reports that it has failed

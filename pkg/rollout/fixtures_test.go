@@ -35,7 +35,7 @@ func object(texts ...string) *kube.Object {
 // workloadObject has one replica, whose pod its controller has made.
 func workloadObject(kind, name string, patches ...string) *kube.Object {
 	return object(append([]string{fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: %[2]s, uid: %[2]s, namespace: ns, generation: 1},
-  spec: {replicas: 1, selector: {matchLabels: {app: %[2]s}}, template: {spec: {containers: [{name: app, image: "web:2"}]}}},
+  spec: {replicas: 1, selector: {matchLabels: {app: %[2]s}}, template: {spec: {containers: [{name: app, image: "web:2", readinessProbe: {}}]}}},
   status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, updateRevision: new}}`, kind, name)}, patches...)...)
 }
 
@@ -86,28 +86,46 @@ func blocking(obj *kube.Object) Target { return Target{Object: obj, Blocking: tr
 
 // at shows the evaluator objects after some seconds.
 func (sc *scenario) at(seconds float64, objects ...*kube.Object) {
-	sc.changes = append(sc.changes, timedChange{time.Duration(seconds * float64(time.Second)), func(now time.Time) {
-		g, ignore := sc.trackers[0].group, func(types.UID) {}
+	sc.do(seconds, func(now time.Time) {
 		for _, obj := range objects {
-			switch u := (kube.Update{Changed: []*kube.Object{obj}}); obj.GetKind() {
-			case "Pod":
-				g.updatePods(u, now, ignore)
-			case "ReplicaSet":
-				g.updateSets(u, ignore)
-			case "Event":
-				sc.updateEvents(u)
-			case "ConfigMap":
-				sc.updateConfig(kube.RefOf(obj), u)
-			case "ResourceQuota":
-				sc.updateQuota(kube.RefOf(obj), u)
-			}
-			for _, t := range sc.trackers {
-				if t.ref == kube.RefOf(obj) {
-					t.see(obj, now)
-				}
-			}
+			sc.deliver(obj, false, now)
 		}
-	}})
+	})
+}
+
+func (sc *scenario) do(seconds float64, apply func(now time.Time)) {
+	sc.changes = append(sc.changes, timedChange{time.Duration(seconds * float64(time.Second)), apply})
+}
+
+// deliver passes a change on as the watch for its kind would.
+func (sc *scenario) deliver(obj *kube.Object, deleted bool, now time.Time) {
+	u := kube.Update{Changed: []*kube.Object{obj}}
+	if deleted {
+		u = kube.Update{Deleted: u.Changed}
+	}
+	g, ignore := sc.trackers[0].group, func(types.UID) {}
+	switch obj.GetKind() {
+	case "Pod":
+		g.updatePods(u, now, ignore)
+	case "ReplicaSet":
+		g.updateSets(u, ignore)
+	case "Event":
+		if obj.Object["type"] != "Normal" {
+			sc.updateEvents(u)
+		}
+		sc.updatePulls(u, now)
+	case "Node":
+		sc.updateNodes(u)
+	case "ConfigMap":
+		sc.updateConfig(kube.RefOf(obj), u)
+	case "ResourceQuota":
+		sc.updateQuota(kube.RefOf(obj), u)
+	}
+	for _, t := range sc.trackers {
+		if t.ref == kube.RefOf(obj) {
+			take(map[string]*tracker{t.ref.Name: t}, u, false, now, func(*tracker) {})
+		}
+	}
 }
 
 // expect runs the scenario, and checks how it ends and within which seconds. No reason means success.

@@ -26,7 +26,7 @@ func Survey(ctx context.Context, client *kube.Client, targets []Target) (*Outcom
 }
 
 func look(ctx context.Context, client *kube.Client, targets []Target, again bool) (*Outcome, error) {
-	e := newEvaluator(targets, Options{WaitForJobs: true}, nil, time.Now())
+	e := newEvaluator(targets, Options{WaitForJobs: true, Settle: new(time.Duration(0))}, nil, time.Now())
 	var group errgroup.Group
 	workloads := slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return t.workload == nil })
 	for _, members := range formPodGroups(workloads) {
@@ -56,20 +56,71 @@ func look(ctx context.Context, client *kube.Client, targets []Target, again bool
 	now := time.Now()
 	for i, t := range e.trackers {
 		e.measure(t, now)
-		switch {
-		case apierrors.IsForbidden(refusals[i]):
+		if apierrors.IsForbidden(refusals[i]) {
 			t.progress = Progress{Ref: t.ref, State: Held, Message: "You are not allowed to read it."}
-		case t.gone && expires(t.current):
-			t.progress = Progress{Ref: t.ref, State: Ready, Message: "It has ended, and its TTL has removed it."}
-		case t.gone:
-			t.progress = Progress{Ref: t.ref, State: Failed, Message: "It does not exist."}
-		case t.statusless:
-			t.progress.State, t.progress.Message = Ready, "It exists."
-		case t.progress.State == Waiting && t.workload != nil && t.workload.observed() && t.workload.missedDeadline() != (condition{}):
-			t.progress.State, t.progress.Message = Failed, sentence(t.deadlineCause())
+		} else {
+			t.judgeAtOnce(now)
 		}
 	}
-	return e.outcome(now), err
+	outcome := e.outcome(now)
+	unanswered := func(t *tracker) bool { return t.reading.unanswered && !t.gone && t.progress.State != Ready }
+	count := len(slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return !unanswered(t) }))
+	for i, t := range e.trackers {
+		if unanswered(t) {
+			outcome.Results[i].Unanswered = count
+		}
+	}
+	return outcome, err
+}
+
+// judgeAtOnce corrects a measured target for a look that has no past and will not wait for any grace.
+func (t *tracker) judgeAtOnce(now time.Time) {
+	p := &t.progress
+	switch {
+	case t.gone && expires(t.current):
+		*p = Progress{Ref: t.ref, State: Ready, Message: "It has ended, and its TTL has removed it."}
+	case t.gone:
+		*p = Progress{Ref: t.ref, State: Failed, Message: "It does not exist."}
+	case t.statusless && t.mayHaveNoController():
+		p.State, p.Message = Ready, "It exists."
+	case t.reading.mayPass:
+		p.State = Failed
+	case t.reading.unreadable:
+		p.State = Held
+	case p.State == Waiting && t.workload != nil && t.workload.observed() && t.workload.missedDeadline() != (condition{}) && t.allowedAt.IsZero():
+		p.State, p.Message = Failed, sentence(t.deadlineCause())
+	}
+	if p.Problem == "" && t.workload != nil {
+		p.Problem = crashLoopAmong(slices.Concat(t.counts.fresh, t.counts.stale), now)
+	}
+}
+
+// HasCrashed reports whether a pod shows a crash loop, which its workload's status hides between two crashes.
+func HasCrashed(obj *kube.Object) bool {
+	now := time.Now()
+	return crashLoopAmong([]*pod{parsePod(obj, nil, now)}, now) != ""
+}
+
+// crashLoopAmong names a container that has restarted again and again, or for lack of memory, and has not stayed up
+// since for as long as a kubelet asks before it forgets the back-off. It returns "" if there is none.
+func crashLoopAmong(pods []*pod, now time.Time) string {
+	const forgottenAfter = 10 * time.Minute
+	loops := func(c container) bool {
+		exit := c.lastExit()
+		if exit == nil || !c.lasting && c.fault() == "" || c.RestartCount < 2 && exit.Reason != oomKilled {
+			return false
+		}
+		return c.State.Running == nil || now.Sub(c.upSince) < forgottenAfter
+	}
+	p := firstPod(pods, func(p *pod) bool { return slices.ContainsFunc(p.containers, loops) })
+	if p == nil {
+		return ""
+	}
+	c := p.containers[slices.IndexFunc(p.containers, loops)]
+	if c.RestartCount < 2 {
+		return sentence("container "+c.Name+" of pod "+p.name+" has exited", exitText(c.lastExit()))
+	}
+	return sentence(fmt.Sprintf("container %s of pod %s has crashed %d times", c.Name, p.name, c.RestartCount), exitText(c.lastExit()))
 }
 
 // read fills a pod group once. What we may not list is done without.

@@ -26,6 +26,7 @@ type podGroup struct {
 	podState, setState  readState
 	pods                owned[*pod]
 	sets                owned[*workload]
+	rejected            []rejectedPod // in the order in which they were seen
 }
 
 // owned indexes objects by their controller.
@@ -54,17 +55,24 @@ func (o *owned[T]) put(uid, owner types.UID, value T) {
 
 // updatePods takes in a change, and calls touched with the workload or the Job of each pod in it.
 func (g *podGroup) updatePods(u kube.Update, now time.Time, touched func(types.UID)) {
+	firstList := g.podState != loaded
 	g.podState = loaded
 	touch := func(owner types.UID) {
 		touched(owner)
 		touched(g.sets.owners[owner])
 	}
 	for _, obj := range u.Deleted {
+		last := g.pods.get(obj.GetUID())
+		if last != nil && !last.ended() && !last.terminating {
+			g.noteRejection(parsePod(obj, last, now), last, firstList, now)
+		}
 		touch(g.pods.owners[obj.GetUID()])
 		g.pods.remove(obj.GetUID())
 	}
 	for _, obj := range u.Changed {
-		p := parsePod(obj, g.pods.get(obj.GetUID()), now)
+		last := g.pods.get(obj.GetUID())
+		p := parsePod(obj, last, now)
+		g.noteRejection(p, last, firstList, now)
 		g.pods.put(p.uid, p.owner, p)
 		touch(p.owner)
 	}
@@ -86,6 +94,8 @@ func (g *podGroup) updateSets(u kube.Update, touched func(types.UID)) {
 type diagnostics struct {
 	eventState map[string]readState // by namespace
 	warnings   map[warningKey]warning
+	pullState  map[string]readState // by namespace
+	pulls      map[containerKey]pullLog
 	downNodes  map[string]bool
 	// configKeys has the keys of each mounted ConfigMap or Secret that was looked up; nil if it does not exist.
 	configKeys map[kube.Ref]map[string]bool
@@ -114,6 +124,7 @@ const (
 func newDiagnostics() *diagnostics {
 	return &diagnostics{
 		eventState: map[string]readState{}, warnings: map[warningKey]warning{},
+		pullState: map[string]readState{}, pulls: map[containerKey]pullLog{},
 		downNodes: map[string]bool{}, configKeys: map[kube.Ref]map[string]bool{}, quotas: map[kube.Ref]*corev1.ResourceQuota{},
 	}
 }
@@ -131,34 +142,40 @@ func parseWarning(obj *kube.Object) warning {
 	return w
 }
 
-func (s *diagnostics) updateEvents(u kube.Update) {
+func (d *diagnostics) updateEvents(u kube.Update) {
 	for _, obj := range u.Changed {
-		if w := parseWarning(obj); !w.last.Before(s.warnings[w.key].last) {
-			s.warnings[w.key] = w
+		if w := parseWarning(obj); !w.last.Before(d.warnings[w.key].last) {
+			d.warnings[w.key] = w
 		}
 	}
 }
 
-func (s *diagnostics) updateNodes(u kube.Update) {
+func (d *diagnostics) updatePulls(u kube.Update, now time.Time) {
+	for _, obj := range u.Changed {
+		d.notePull(decode[corev1.Event](obj.Object), now)
+	}
+}
+
+func (d *diagnostics) updateNodes(u kube.Update) {
 	for _, obj := range u.Deleted {
-		s.downNodes[obj.GetName()] = true
+		d.downNodes[obj.GetName()] = true
 	}
 	for _, obj := range u.Changed {
 		if conditionsOf(obj).get(string(corev1.NodeReady)).holds() {
-			delete(s.downNodes, obj.GetName())
+			delete(d.downNodes, obj.GetName())
 		} else {
-			s.downNodes[obj.GetName()] = true
+			d.downNodes[obj.GetName()] = true
 		}
 	}
 }
 
-func (s *diagnostics) updateConfig(ref kube.Ref, u kube.Update) {
-	s.configKeys[ref] = nil
+func (d *diagnostics) updateConfig(ref kube.Ref, u kube.Update) {
+	d.configKeys[ref] = nil
 	for _, obj := range u.Changed {
-		s.configKeys[ref] = map[string]bool{}
+		d.configKeys[ref] = map[string]bool{}
 		for _, section := range []string{"data", "binaryData"} {
 			for key := range nested.Get[map[string]any](obj.Object, section) {
-				s.configKeys[ref][key] = true
+				d.configKeys[ref][key] = true
 			}
 		}
 	}

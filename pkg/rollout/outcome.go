@@ -25,8 +25,11 @@ type Target struct {
 // Options tunes Watch.
 type Options struct {
 	// Timeout is a hard limit. With none, an object fails when it has made no progress for five minutes, or a
-	// Deployment for its own progressDeadlineSeconds.
+	// Deployment for its own progressDeadlineSeconds, beyond the time that its pods' probes allow.
 	Timeout time.Duration
+	// Settle is how long a workload's first new pod must stay up before its rollout succeeds. With nil, that is 10 s
+	// for a workload with no readiness or startup probe, and nothing for the others.
+	Settle *time.Duration
 	// WaitForJobs waits until Jobs are complete. Otherwise a Job that has not failed holds nothing up.
 	WaitForJobs bool
 	// DeleteStuckPod, if set, is asked to delete each unready pod that a failed revision has left in a StatefulSet,

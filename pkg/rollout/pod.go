@@ -30,11 +30,16 @@ type pod struct {
 	readySince  time.Time
 	placedAt    time.Time // when it was first seen on its node
 	unscheduled string    // the scheduler's reason
+	nominated   bool      // the scheduler is making room for it
+	rejection   string    // why its kubelet has refused to run it
+	acceptedAt  time.Time // when it was first seen to be past that danger, or to wait for a node
 	containers  []container
+	allowances  map[string]time.Duration // by container
 }
 
 type container struct {
 	corev1.ContainerStatus
+	lasting     bool      // it is meant to run for ever, so that any exit is a crash
 	since       time.Time // when it began to have the present kind of fault, or none
 	pullCause   string    // kept, because the back-off that follows a failed pull may not repeat it
 	failedPulls int
@@ -66,10 +71,42 @@ func parsePod(obj *kube.Object, last *pod, now time.Time) *pod {
 	if last != nil && last.ready && p.ready {
 		p.readySince = last.readySince
 	}
-	for _, status := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		p.containers = append(p.containers, parseContainer(status, last.container(status.Name), now))
-	}
+	p.nominated = status.NominatedNodeName != ""
+	p.parseContainers(status, last, now)
+	p.parseAdmission(status, last, now)
 	return p
+}
+
+func (p *pod) parseContainers(status corev1.PodStatus, last *pod, now time.Time) {
+	if last != nil {
+		p.allowances = last.allowances
+	} else {
+		p.allowances = startAllowances(p.object)
+	}
+	const always = string(corev1.RestartPolicyAlways)
+	restartsAlways := cmp.Or(nested.Get[string](p.object.Object, "spec", "restartPolicy"), always) == always
+	sidecars := map[string]bool{}
+	for _, c := range nested.Items(p.object.Object, "spec", "initContainers") {
+		sidecars[nested.Get[string](c, "name")] = c["restartPolicy"] == always
+	}
+	for i, s := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		c := parseContainer(s, last.container(s.Name), last != nil, now)
+		c.lasting = restartsAlways && (i >= len(status.InitContainerStatuses) || sidecars[s.Name])
+		c.noteFault(last.container(s.Name), now)
+		p.containers = append(p.containers, c)
+	}
+}
+
+func (p *pod) parseAdmission(status corev1.PodStatus, last *pod, now time.Time) {
+	message, rejected := strings.CutPrefix(status.Message, "Pod was rejected: ")
+	switch {
+	case p.phase == corev1.PodFailed && (rejected || status.Reason != "" && p.started() == 0 && !p.terminating):
+		p.rejection = clause(status.Reason, message)
+	case last != nil && !last.acceptedAt.IsZero():
+		p.acceptedAt = last.acceptedAt
+	case len(p.containers) > 0 || p.unscheduled != "":
+		p.acceptedAt = now
+	}
 }
 
 // onOurClock places a time from the cluster, which is cut to seconds. A change that we witness is just past.
@@ -80,12 +117,10 @@ func onOurClock(stamp time.Time, witnessed bool, now time.Time) time.Time {
 	return stamp
 }
 
-func parseContainer(status corev1.ContainerStatus, last *container, now time.Time) container {
+func parseContainer(status corev1.ContainerStatus, last *container, witnessed bool, now time.Time) container {
 	c := container{since: now}
-	var lastFault Reason
-	var lastWaiting string
 	if last != nil {
-		c, lastFault, lastWaiting = *last, last.fault(), last.waiting()
+		c = *last
 	}
 	c.ContainerStatus = status
 	restarted := last != nil && status.RestartCount > last.RestartCount
@@ -93,7 +128,18 @@ func parseContainer(status corev1.ContainerStatus, last *container, now time.Tim
 		c.restartedAt = now
 	}
 	if running := status.State.Running; running != nil && (last == nil || last.State.Running == nil || restarted) {
-		c.upSince = onOurClock(running.StartedAt.Time, last != nil, now)
+		// The second that the stamp has lost must not count as time that the container has stayed up.
+		c.upSince = onOurClock(running.StartedAt.Add(time.Second), witnessed, now)
+	}
+	return c
+}
+
+// noteFault keeps track of how long the container has had its fault, and of its failed pulls.
+func (c *container) noteFault(last *container, now time.Time) {
+	var lastFault Reason
+	var lastWaiting string
+	if last != nil {
+		lastFault, lastWaiting = last.fault(), last.waiting()
 	}
 	if c.fault() != lastFault {
 		c.since, c.failedPulls, c.pullCause = now, 0, ""
@@ -104,10 +150,9 @@ func parseContainer(status corev1.ContainerStatus, last *container, now time.Tim
 			c.failedPulls++
 		}
 		if failed || c.pullCause == "" {
-			c.pullCause = cmp.Or(status.State.Waiting.Message, c.waiting())
+			c.pullCause = cmp.Or(c.State.Waiting.Message, c.waiting())
 		}
 	}
-	return c
 }
 
 func (p *pod) container(name string) *container {
@@ -198,7 +243,7 @@ func (c *container) fault() Reason {
 	case "CrashLoopBackOff", "RunContainerError", "CreateContainerError", "PostStartHookError":
 		return CrashLoop
 	}
-	if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 {
+	if exit := c.State.Terminated; exit != nil && (exit.ExitCode != 0 || c.lasting) {
 		return CrashLoop
 	}
 	return ""
@@ -207,10 +252,14 @@ func (c *container) fault() Reason {
 // justRestarted reports whether the container runs again after an exit, but not yet for long enough to trust. One
 // with no readiness probe is ready between any two crashes.
 func (c *container) justRestarted(now time.Time) bool {
-	exit := c.LastTerminationState.Terminated
-	if c.State.Running == nil || exit == nil {
-		return false
+	return c.State.Running != nil && c.lastExit() != nil && now.Sub(c.upSince) < min(c.lastRun()+minUptime, maxUptime)
+}
+
+// lastRun is how long the container ran before its last exit.
+func (c *container) lastRun() time.Duration {
+	exit := c.lastExit()
+	if exit == nil || exit.StartedAt.Unix() <= 0 { // one that could not be started has no such time
+		return 0
 	}
-	lastRun := exit.FinishedAt.Sub(exit.StartedAt.Time)
-	return now.Sub(c.upSince) < min(max(lastRun, 0)+minUptime, maxUptime)
+	return max(exit.FinishedAt.Sub(exit.StartedAt.Time), 0)
 }

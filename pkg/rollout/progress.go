@@ -50,7 +50,7 @@ type Progress struct {
 
 	// The rest is set for workloads only.
 
-	// From and To name the revisions: numbers for a Deployment, hashes otherwise. Either may be empty.
+	// From and To name the pod templates: numbers for a Deployment, hashes otherwise. Either may be empty.
 	From   string `json:"from,omitempty"`
 	To     string `json:"to,omitempty"`
 	Budget Budget `json:"budget,omitzero"`
@@ -67,6 +67,9 @@ type Event struct {
 	Elapsed  time.Duration `json:"elapsedNanos"`       // since the wait began; simulated time in Simulate
 	Blocking bool          `json:"blocking"`           // false if the object is only reported
 	Timeline *Timeline     `json:"timeline,omitempty"` // on a workload's last event, if its pods were watched
+	// Unanswered is set on the last event of an object that no controller has answered, and counts all such objects.
+	// Their events come in a row, so that a display can sum them up.
+	Unanswered int `json:"unanswered,omitempty"`
 }
 
 // Redacted returns the event with any text that came from the cluster passed through mask. A healthy workload has none.

@@ -44,9 +44,9 @@ func (d demand) fits(quota *corev1.ResourceQuota) bool {
 	return len(d.requested) > 0
 }
 
-func (s *diagnostics) updateQuota(ref kube.Ref, u kube.Update) {
-	s.quotas[ref] = &corev1.ResourceQuota{}
+func (d *diagnostics) updateQuota(ref kube.Ref, u kube.Update) {
+	d.quotas[ref] = &corev1.ResourceQuota{}
 	for _, obj := range u.Changed {
-		s.quotas[ref] = new(decode[corev1.ResourceQuota](obj.Object))
+		d.quotas[ref] = new(decode[corev1.ResourceQuota](obj.Object))
 	}
 }

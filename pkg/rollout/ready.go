@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
@@ -14,8 +15,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// Report judges an object by its own status, with no request. A custom resource with no status is Held, since
-// nothing tells whether it will ever get one.
+// Report judges an object by its own status, with no request. A custom resource with no status, or with one that
+// we cannot read, is Held, since nothing tells whether that will ever change.
 func Report(obj *kube.Object) Progress {
 	p := Progress{Ref: kube.RefOf(obj)}
 	if IsWorkload(p.Ref) {
@@ -25,14 +26,27 @@ func Report(obj *kube.Object) Progress {
 		p.State, p.Message = describe(w, p.Budget, &c)
 		return p
 	}
-	if p.State, p.Message = readiness(obj, false); unanswered(obj) {
+	r := readStatus(obj, false)
+	p.State, p.Message = r.state, r.message
+	if r.unreadable || r.unanswered && lacksStatus(obj) {
 		p.State = Held
 	}
 	return p
 }
 
-// readiness judges anything but a workload. A hook must have run to its end.
-func readiness(obj *kube.Object, hook bool) (State, string) {
+// readStatus judges anything but a workload. A hook must have run to its end, whatever its annotations say.
+func readStatus(obj *kube.Object, hook bool) reading {
+	if r, annotated := readAnnotated(obj); annotated && !hook {
+		return r
+	}
+	if isCustom(kube.RefOf(obj)) && obj.GetDeletionTimestamp() == nil {
+		return readCustom(obj)
+	}
+	state, message := builtInReadiness(obj, hook)
+	return reading{state: state, message: message}
+}
+
+func builtInReadiness(obj *kube.Object, hook bool) (State, string) {
 	switch ref := kube.RefOf(obj); {
 	case ref.IsJob():
 		return jobReadiness(obj, hook)
@@ -40,21 +54,13 @@ func readiness(obj *kube.Object, hook bool) (State, string) {
 		return podReadiness(obj, hook)
 	case obj.GetDeletionTimestamp() != nil:
 		return Waiting, "It is being deleted."
-	case lacksAddress(obj) && unanswered(obj):
-		return Waiting, "The load balancer has no address: no controller has answered."
 	case lacksAddress(obj):
 		return Waiting, "The load balancer has no address yet."
 	case ref.Is("", kube.Claims.Kind) && nested.Get[string](obj.Object, "status", "phase") != string(corev1.ClaimBound):
 		return Waiting, "The claim is not bound to a volume yet."
-	case isCustom(ref):
-		return customReadiness(obj)
 	case !hasStatus(obj) && !ref.Is(kube.CRDs.Group, kube.CRDs.Kind):
 		return Ready, "Ready."
 	}
-	return standardReadiness(obj)
-}
-
-func standardReadiness(obj *kube.Object) (State, string) {
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:
@@ -65,29 +71,6 @@ func standardReadiness(obj *kube.Object) (State, string) {
 		return Failed, sentence("It reports a failure", result.Message)
 	}
 	return Waiting, sentence("Not ready", result.Message)
-}
-
-// customReadiness adds to the standard rules that a condition counts only for the generation that it names, and
-// that Available stands in for Ready.
-func customReadiness(obj *kube.Object) (State, string) {
-	if unanswered(obj) {
-		return Waiting, "It has no status: no controller has answered."
-	}
-	all := conditionsOf(obj)
-	main := cmp.Or(all.get("Ready"), all.get("Available"))
-	for _, observed := range []int64{nested.Get[int64](obj.Object, "status", "observedGeneration"), main.ObservedGeneration, all.get("Stalled").ObservedGeneration} {
-		if observed != 0 && observed < obj.GetGeneration() {
-			return Waiting, fmt.Sprintf("Its status is out of date: no controller has answered generation %d.", obj.GetGeneration())
-		}
-	}
-	state, message := standardReadiness(obj)
-	if state != Failed && main.Type != "" && !main.holds() {
-		return Waiting, sentence(main.Type+" is "+main.Status, main.Reason, main.Message)
-	}
-	if state == Held && main.holds() {
-		return Ready, "Ready."
-	}
-	return state, message
 }
 
 func jobReadiness(obj *kube.Object, hook bool) (State, string) {
@@ -136,13 +119,8 @@ func podReadiness(obj *kube.Object, hook bool) (State, string) {
 	return Waiting, "Waiting for the Pod to become ready."
 }
 
-// unanswered reports whether obj is for a controller that a cluster need not have, and bears no sign of one.
-func unanswered(obj *kube.Object) bool {
-	if lacksAddress(obj) {
-		return len(obj.GetFinalizers()) == 0 && len(conditionsOf(obj)) == 0
-	}
-	return isCustom(kube.RefOf(obj)) && !hasStatus(obj)
-}
+// lacksStatus reports whether obj is a custom resource that no controller has written to. Some kinds have none.
+func lacksStatus(obj *kube.Object) bool { return isCustom(kube.RefOf(obj)) && !hasStatus(obj) }
 
 func lacksAddress(obj *kube.Object) bool {
 	return kube.RefOf(obj).Is("", "Service") && nested.Get[string](obj.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer) &&
@@ -159,9 +137,22 @@ func hasStatus(obj *kube.Object) bool {
 }
 
 func conditionsOf(obj *kube.Object) conditions {
-	return decode[struct {
-		Conditions conditions `json:"conditions"`
-	}](obj.Object, "status").Conditions
+	return conditionsIn(nested.Get[map[string]any](obj.Object, "status"))
+}
+
+// conditionsIn reads each field by itself, since a custom resource may give any of them another type.
+func conditionsIn(status map[string]any) conditions {
+	var list conditions
+	for _, item := range nested.Items(status, "conditions") {
+		text := func(name string) string { return nested.Get[string](item, name) }
+		c := condition{Type: text("type"), Status: text("status"), Reason: text("reason"), Message: text("message"), ObservedGeneration: generationIn(item)}
+		if item["status"] == true || c.Status == "true" {
+			c.Status = string(metav1.ConditionTrue)
+		}
+		c.Status = cmp.Or(c.Status, string(metav1.ConditionFalse))
+		list = append(list, c)
+	}
+	return list
 }
 
 // clause joins the parts that are not empty with colons, on one line and with no full stop.

@@ -69,7 +69,7 @@ func (t *tracker) refusal(s *diagnostics) string {
 		if slices.ContainsFunc(t.allPods(), func(p *pod) bool { return !p.object.GetCreationTimestamp().Time.Before(w.last) }) {
 			return ""
 		}
-	case c.Total()+c.downNodes >= b.Replicas && (b.MaxSurge.Pods == 0 || c.old() == 0 || c.Starting > 0):
+	case c.Total()+c.absentNodes() >= b.Replicas && (b.MaxSurge.Pods == 0 || c.old() == 0 || c.Starting > 0):
 		return ""
 	case t.ref.Kind == statefulSet && c.Starting+c.OldUnready > 0:
 		return "" // it is waiting for that pod, and not trying to create the next

@@ -13,35 +13,13 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// How long a fault must last before it is a verdict. A kubelet tries a failed pull again after about 10, 20 and
-// 40 seconds, and restarts a container at once and then after the same pauses.
-const (
-	briefGrace    = 2 * time.Second  // for what no retry can mend
-	pullGrace     = 15 * time.Second // with enoughPulls
-	longPullGrace = 30 * time.Second // however few tries were seen
-	flakyGrace    = 45 * time.Second // with enoughPulls, when the registry or the network may be at fault
-	enoughPulls   = 3
-
-	crashGrace     = 10 * time.Second // with enoughRestarts
-	longCrashGrace = 45 * time.Second // however few restarts were seen
-	enoughRestarts = 3
-	minUptime      = 2 * time.Second
-	maxUptime      = 30 * time.Second
-
-	configGrace      = 30 * time.Second
-	refusalGrace     = 15 * time.Second
-	longRefusalGrace = 2 * time.Minute // when a webhook does not answer, or a quota may have room again
-	answerGrace      = 5 * time.Second // for a controller's first sign of life
-	addressGrace     = time.Second     // the same for a load balancer
-
-	defaultLimit = 5 * time.Minute // with no progress at all
-)
-
 // symptom is something wrong with a target that may still pass.
 type symptom struct {
 	reason Reason // empty for what is reported but never judged
 	cause  string
-	pod    *pod
+	// count completes the cause in a verdict. It is kept apart, so that a display has no line for each rise.
+	count string
+	pod   *pod
 	// due is when it becomes a verdict; zero if it does not, as things stand.
 	due time.Time
 	// stuck says that the target is not just slow, so that others have no reason to wait for it.
@@ -51,6 +29,8 @@ type symptom struct {
 	// demand is set if a quota has refused the pod.
 	demand demand
 }
+
+func (s symptom) isDue(now time.Time) bool { return !s.due.IsZero() && !now.Before(s.due) }
 
 // worse orders symptoms by how soon they end the wait.
 func (s symptom) worse(other symptom) bool {
@@ -71,12 +51,14 @@ func (s symptom) worse(other symptom) bool {
 type examiner struct {
 	*diagnostics
 	now time.Time
-	// graceFrom is when the last other target stopped starting, or the wait began. What depends on it gets its grace
-	// from then on.
+	// resumedAt is when the last outage ended.
+	resumedAt time.Time
+	// graceFrom is when the last other target stopped starting, or the wait began or resumed. What may depend on
+	// another target gets its grace from then on.
 	graceFrom time.Time
-	// crashGraceFrom is graceFrom for a crash loop. It also waits for the targets that lack a ConfigMap or cannot create pods,
-	// whose own verdicts name the cause, and for the target's own pods.
-	crashGraceFrom time.Time
+	// dependenciesUp is when a crash last had a possible cause elsewhere, and zero if it never had: another target
+	// that was starting, lacked a ConfigMap or could not create pods, or a peer among the target's own pods.
+	dependenciesUp time.Time
 	// retries says that the pods are allowed to fail, as a Job's are.
 	retries bool
 	// pulled holds the containers that have run in some new pod, which proves their images.
@@ -122,17 +104,17 @@ func (e examiner) examine(p *pod) symptom {
 	}
 	var worst symptom
 	for i := range p.containers {
-		if s := e.container(&p.containers[i]); s.worse(worst) {
+		if s := e.container(p, &p.containers[i]); s.worse(worst) {
 			worst = s
 		}
 	}
 	return worst
 }
 
-func (e examiner) container(c *container) symptom {
+func (e examiner) container(p *pod, c *container) symptom {
 	switch fault := c.fault(); {
 	case fault == ImagePull:
-		return e.pull(c)
+		return e.pull(p, c)
 	case fault == MissingConfig, fault == CrashLoop && strings.HasPrefix(c.waiting(), "CreateContainer"):
 		s := symptom{reason: fault, cause: clause("container "+c.Name+" cannot start", cmp.Or(c.State.Waiting.Message, c.waiting())), stuck: true}
 		if !words.Mentions(s.cause, "timed out", "deadline exceeded", "is reserved") { // a busy node
@@ -145,27 +127,7 @@ func (e examiner) container(c *container) symptom {
 	return symptom{}
 }
 
-// pull counts tries where it can, because a container shows its last failure all through a slow pull that works.
-func (e examiner) pull(c *container) symptom {
-	s := symptom{reason: ImagePull, cause: clause("image "+c.Image+" cannot be pulled", c.pullCause)}
-	flaky := e.pulled[c.Name] || words.Mentions(strings.ReplaceAll(c.pullCause, c.Image, ""),
-		"timeout", "timed out", "deadline exceeded", "canceled", "connection re", "unexpected eof", ": eof", "too many requests", "toomanyrequests",
-		"qps exceeded", "service unavailable", "bad gateway", "internal server error", "no space left", "temporary failure", "server misbehaving")
-	switch {
-	case c.waiting() == "InvalidImageName":
-		s.due = c.since.Add(briefGrace)
-	case flaky && c.failedPulls >= enoughPulls:
-		s.due = c.since.Add(flakyGrace)
-	case flaky:
-	case c.failedPulls >= enoughPulls:
-		s.due = c.since.Add(pullGrace)
-	default:
-		s.due = c.since.Add(longPullGrace)
-	}
-	return s
-}
-
-// crash is a verdict only once a run that began in the calm has failed too, or should long have begun.
+// crash is a verdict only once a run that began with all its dependencies up has failed too, or should long have begun.
 func (e examiner) crash(c *container) symptom {
 	s := symptom{reason: CrashLoop, cause: "container " + c.Name + " has exited", stuck: c.RestartCount >= enoughRestarts-1}
 	if s.stuck || c.waiting() == "CrashLoopBackOff" {
@@ -174,32 +136,28 @@ func (e examiner) crash(c *container) symptom {
 	if exit := c.lastExit(); exit != nil {
 		s.cause = clause(s.cause, exitText(exit))
 	}
+	from := latest(e.graceFrom, e.dependenciesUp)
 	switch {
 	case e.retries || c.State.Running != nil:
-	case c.RestartCount >= enoughRestarts && c.restartedAt.After(e.crashGraceFrom.Add(briefGrace)):
-		s.due = e.crashGraceFrom.Add(crashGrace)
+	case c.RestartCount >= enoughRestarts && c.restartedAt.After(latest(e.dependenciesUp, e.resumedAt).Add(briefGrace)):
+		s.due = from.Add(crashGrace)
 	default:
-		s.due = latest(c.since, e.crashGraceFrom).Add(max(longCrashGrace, backOff(c)+2*crashGrace))
+		s.due = latest(c.since, from).Add(max(longCrashGrace, restartDelay(c.RestartCount)))
 	}
 	return s
 }
 
 func exitText(exit *corev1.ContainerStateTerminated) string {
-	if exit.Reason == "" || exit.Reason == "Error" {
+	switch exit.Reason {
+	case "", "Error":
 		return fmt.Sprint("exit code ", exit.ExitCode)
+	case oomKilled:
+		return fmt.Sprintf("out of memory, exit code %d (%s)", exit.ExitCode, exit.Reason)
 	}
 	return fmt.Sprintf("exit code %d (%s)", exit.ExitCode, exit.Reason)
 }
 
-// backOff reads the pause from a kubelet's "back-off 2m40s restarting failed container".
-func backOff(c *container) time.Duration {
-	var text string
-	if c.State.Waiting != nil {
-		_, _ = fmt.Sscanf(c.State.Waiting.Message, "back-off %s", &text)
-	}
-	pause, _ := time.ParseDuration(text)
-	return pause
-}
+const oomKilled = "OOMKilled"
 
 // volumes judges by the ConfigMaps and Secrets themselves. The Event about a failed mount outlives its cause.
 func (e examiner) volumes(p *pod) symptom {
@@ -240,8 +198,8 @@ func (m mount) missingFrom(configKeys map[kube.Ref]map[string]bool) string {
 }
 
 // mountsOf leaves out the volumes that no container uses, as a kubelet does, unless a mount is known to have failed.
-func (s *diagnostics) mountsOf(p *pod) []mount {
-	_, failed := s.warnings[warningKey{p.uid, failedMount}]
+func (d *diagnostics) mountsOf(p *pod) []mount {
+	_, failed := d.warnings[warningKey{p.uid, failedMount}]
 	var mounts []mount
 	add := func(res kube.Resource, name string, items []corev1.KeyToPath, optional *bool) {
 		if optional == nil || !*optional {

@@ -1,10 +1,11 @@
 package rollout
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/kube"
@@ -20,8 +21,12 @@ type tracker struct {
 	fatal bool
 	// untouched says that this deploy did not write it; newTemplate, that it changed its pod template.
 	untouched, newTemplate bool
-	// statusless says that its kind has no status subresource, so that no controller is expected to answer.
-	statusless bool
+	// statusless says that its kind has no status subresource; kindIsServed, that others of its kind have a status.
+	statusless, kindIsServed bool
+	// awaitsFirstUse marks a PersistentVolumeClaim that is bound only for a pod, and that no target mounts.
+	awaitsFirstUse bool
+	settle         time.Duration // how long its first new pod must stay up
+	shortfall      int           // how many pods it lacked before the deploy
 
 	current  *kube.Object // as last seen, even if it is gone
 	gone     bool
@@ -30,6 +35,8 @@ type tracker struct {
 	self     *pod      // for a Pod
 
 	progress      Progress
+	reading       reading // for anything but a workload
+	settling      bool    // only its settle time keeps it waiting
 	counts        podCounts
 	symptom       symptom
 	alike         int
@@ -42,14 +49,20 @@ type tracker struct {
 
 	began, movedAt time.Time
 	best           marks
+	allowedAt      time.Time       // when a new pod was last pulling an image, or within the time that its probes allow
+	availableSince time.Time       // since when a new pod has been available
+	leavingAt      time.Time       // when one of its pods was last terminating
 	refusedAt      time.Time       // since when its controller cannot create pods
 	busyAt         time.Time       // when pods of its own last came or went, or room was made for them
-	creatingAt     time.Time       // when a node last had yet to start a container of its own, which its peers may need
+	creatingAt     time.Time       // when one of its pods last crashed while a peer, which it may need, had yet to start
 	said           map[string]bool // the messages that it has had
+	degradedAt     time.Time       // since when a custom resource reports a failure that may pass
 	overdueAt      time.Time       // since when a Deployment says that its deadline has passed
 	quota          string          // the one that has refused its pods
 	ranNew         bool
-	undeletable    string // why a pod that holds a StatefulSet up is still there
+	// workingNodes ran a DaemonSet's old pod, and brokenNodes could not.
+	workingNodes, brokenNodes map[string]bool
+	undeletable               string // why a pod that holds a StatefulSet up is still there
 }
 
 // marks are the counts whose growth is progress.
@@ -59,10 +72,13 @@ func newTracker(target Target, now time.Time) *tracker {
 	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, group: &podGroup{}, said: map[string]bool{}, began: now, movedAt: now}
 	t.savedLogs, t.savedRuns = map[string]string{}, map[string]bool{}
 	t.see(target.Object, now)
-	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil
+	// A CRD can give a new object a default status.
+	justCreated := isCustom(t.ref) && t.Desired != nil && now.Sub(t.Object.GetCreationTimestamp().Time) < time.Minute
+	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil && !justCreated
 	if t.workload != nil {
 		t.untouched = t.Before == nil && t.workload.status.ObservedGeneration > 0
 		t.newTemplate = t.Before != nil && !sameTemplate(templateOf(t.Before), templateOf(t.Object))
+		t.shortfall, t.workingNodes, t.brokenNodes = t.shortfallBefore(), map[string]bool{}, map[string]bool{}
 		if t.newTemplate {
 			before := countStatus(parseWorkload(t.Before), false)
 			t.progress.From = before.to
@@ -91,87 +107,6 @@ func (t *tracker) loading() bool {
 	return t.workload != nil && (t.group.podState == loading || t.ref.Kind == deployment && t.group.setState == loading)
 }
 
-// measure brings progress and symptom up to date.
-func (t *tracker) measure(e examiner) {
-	last := t.progress
-	t.progress = Progress{Ref: t.ref}
-	if t.workload != nil {
-		t.measureWorkload(e, last)
-	} else {
-		t.measureOther(e, last)
-	}
-	if t.symptom.cause == "" && t.counts.OldUnready > 0 {
-		t.symptom.cause = t.undeletable
-	}
-	if t.progress.State == Waiting && t.symptom.cause != "" {
-		t.progress.Problem = sentence(t.symptom.cause)
-	}
-	t.lastFaultyPod = cmp.Or(t.symptom.pod, t.lastFaultyPod)
-}
-
-func (t *tracker) measureWorkload(e examiner, last Progress) {
-	w, p := t.workload, &t.progress
-	t.counts = countPods(w, t.group, e.diagnostics, t.newTemplate, e.now)
-	c := &t.counts
-	p.Budget, p.From, p.To = w.budget(), cmp.Or(last.From, c.from), c.to
-	if last.To != "" && c.to != "" && last.To != c.to && last.State != "" {
-		t.best = marks{} // someone has begun another rollout
-	}
-	p.State, p.Message = describe(w, p.Budget, c)
-	if slices.ContainsFunc(c.fresh, (*pod).creatingContainers) {
-		t.creatingAt = e.now
-	}
-	e.crashGraceFrom = latest(e.crashGraceFrom, t.creatingAt)
-	t.symptom, t.alike = e.worst(c.fresh)
-
-	crashing := t.symptom.reason == CrashLoop && t.Blocking
-	switch {
-	case p.State != Waiting && !p.Budget.Paused && crashing:
-		p.State, p.Message = Waiting, "Waiting to see that a container that has exited stays up."
-	case p.State == Waiting && (last.State == Ready || last.State == Held) && !crashing:
-		*p = last // our rollout is over, and an autoscaler or an eviction does not reopen it
-		return
-	case p.State == Ready && complete(w):
-		c.Pods = Pods{New: w.replicas(), Terminating: c.Terminating} // the pods' own stream may be a moment behind
-	}
-	p.Pods = c.Pods
-	if t.group.podState != notRequested {
-		t.timeline.record(e.now.Sub(t.began), p.Pods)
-	}
-	t.noteProgress(e.now)
-	if p.State == Waiting {
-		t.examineController(e)
-	}
-}
-
-func (t *tracker) measureOther(e examiner, last Progress) {
-	p := &t.progress
-	p.State, p.Message = readiness(t.current, t.hook)
-	if t.self != nil {
-		t.counts = podCounts{fresh: []*pod{t.self}}
-		e.retries = t.hook || nested.Get[string](t.current.Object, "spec", "restartPolicy") != "Always"
-	} else if t.ref.IsJob() {
-		t.counts, e.retries = podCounts{}, true
-		for _, pod := range t.group.pods.byOwner[t.current.GetUID()] {
-			t.counts.sort(pod, true)
-		}
-	}
-	t.symptom, t.alike = e.worst(t.counts.fresh)
-	// A controller that goes round in circles, or puts the time in its message, is not making progress.
-	const mostMessages = 50
-	if !t.said[p.Message] && (len(t.said) < mostMessages || t.ref.IsJob()) {
-		t.said[p.Message], t.movedAt = true, e.now
-	}
-	if p.State == Waiting && t.ref.IsJob() {
-		t.examineController(e)
-	}
-	// An operator may be a part of the release. What hands out addresses is not, and answers at once.
-	silent := e.now.Sub(e.graceFrom) >= answerGrace || lacksAddress(t.current) && e.now.Sub(t.began) >= addressGrace
-	if unanswered(t.current) && (t.statusless || t.Blocking && (last.State == Held || silent)) {
-		p.State = Held
-	}
-}
-
 // noteProgress counts only what goes further than ever before, so that a flapping pod cannot put off the deadline.
 func (t *tracker) noteProgress(now time.Time) {
 	c := &t.counts
@@ -193,13 +128,24 @@ func (t *tracker) noteProgress(now time.Time) {
 
 // starting reports whether the target is on its way up, so that others may be failing only for the lack of it.
 func (t *tracker) starting(now time.Time) bool {
-	if t.progress.State != Waiting || t.symptom.stuck || t.gone {
+	if t.progress.State != Waiting || t.symptom.stuck || t.gone || t.settling {
 		return false
 	}
-	if t.Blocking && !unanswered(t.current) {
-		return t.workload != nil || t.ref.IsJob() || t.self != nil || isCustom(t.ref)
+	if t.reading.unreadable && now.Sub(t.movedAt) >= defaultLimit {
+		return false
 	}
-	return !t.untouched && now.Sub(t.movedAt) < defaultLimit && (t.ref.IsJob() || t.self != nil || isCustom(t.ref) && hasStatus(t.current))
+	if t.Blocking && !t.mayHaveNoController() {
+		return t.workload != nil || t.ref.RunsOnce() || isCustom(t.ref)
+	}
+	return !t.untouched && now.Sub(t.movedAt) < defaultLimit && (t.ref.RunsOnce() || isCustom(t.ref) && !t.mayHaveNoController())
+}
+
+// mayHaveNoController reports whether the target is a custom resource with no sign that anything serves its kind.
+func (t *tracker) mayHaveNoController() bool {
+	hasFinalizer := slices.ContainsFunc(t.current.GetFinalizers(), func(name string) bool {
+		return name != metav1.FinalizerOrphanDependents && name != metav1.FinalizerDeleteDependents
+	})
+	return lacksStatus(t.current) && !t.kindIsServed && !hasFinalizer && !hasReadinessAnnotation(t.current)
 }
 
 // stuckPods returns the unready pods that a failed revision has left in a StatefulSet.

@@ -27,7 +27,9 @@ func TestPullVerdicts(t *testing.T) {
 	})
 	t.Run("the image's name is no hint of a flaky registry", func(t *testing.T) {
 		sc := statefulSets("web")
-		sc.at(0, podObject("web", 0, "", `status: {containerStatuses: [{name: app, image: timeout-service, `+waitingFor("ErrImagePull", "timeout-service: not found")+`}]}`))
+		for at, reason := range []string{"ErrImagePull", "ImagePullBackOff", "ErrImagePull"} {
+			sc.at(float64(at), podObject("web", 0, "", `status: {containerStatuses: [{name: app, image: timeout-service, `+waitingFor(reason, "timeout-service: not found")+`}]}`))
+		}
 		sc.expect(t, ImagePull, 30, 30)
 	})
 	t.Run("a registry that stays away", func(t *testing.T) {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,7 +15,8 @@ import (
 const tick = 200 * time.Millisecond
 
 // Watch waits until every blocking target is ready or held, and calls emit, on the caller's goroutine, with each
-// change. The error is a *Failure, with its evidence, when a target will not get there. The Outcome is never nil.
+// change. The error is a *Failure, with its evidence, when a target will not get there. An outage of the
+// API server is waited out; one that outlasts the wait gives kube.ErrUnknownOutcome. The Outcome is never nil.
 func Watch(ctx context.Context, client *kube.Client, targets []Target, opts Options, emit func(Event)) (*Outcome, error) {
 	e := newEvaluator(targets, opts, emit, time.Now())
 	err := watch(ctx, client, e)
@@ -30,11 +32,8 @@ func AwaitCompletion(ctx context.Context, client *kube.Client, hook *kube.Object
 	} else if !ref.IsPod() {
 		return nil
 	}
-	if timeout <= 0 {
-		timeout = defaultLimit
-	}
-	e := newEvaluator([]Target{target}, Options{Timeout: timeout, WaitForJobs: true}, emit, time.Now())
-	e.trackers[0].hook = true
+	e := newEvaluator([]Target{target}, Options{Timeout: cmp.Or(max(timeout, 0), defaultLimit), WaitForJobs: true}, emit, time.Now())
+	e.trackers[0].hook, e.defaultTimeout = true, timeout <= 0
 	return watch(ctx, client, e)
 }
 
@@ -55,7 +54,7 @@ type watcher struct {
 }
 
 func watch(ctx context.Context, client *kube.Client, e *evaluator) error {
-	markStatusless(ctx, client, e.trackers)
+	lookUpExpectations(ctx, client, e.trackers)
 	e.start()
 	w := &watcher{
 		evaluator: e, client: client, changes: make(chan func(), 1024), byUID: map[types.UID]*tracker{},
@@ -90,12 +89,17 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for due := w.open; ; {
-		if failed = w.evaluate(due, time.Now()); failed != nil {
+		failed = w.evaluate(due, time.Now())
+		if failed != nil && (failed.isFinal() || w.confirm(ctx, failed)) {
 			return failed, nil
 		}
-		w.intervene(ctx, due)
-		if !w.waiting() {
-			return nil, nil
+		if w.outage.watches == 0 {
+			w.intervene(ctx, due)
+			if !w.waiting() {
+				return nil, nil
+			}
+		} else if time.Since(w.outage.since) >= time.Second {
+			kube.AnnounceOutage(ctx, w.outage.cause)
 		}
 		w.touched = nil
 		select {
@@ -113,8 +117,8 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 			w.gather()
 			due = w.touched
 		}
-		if w.err != nil {
-			return nil, w.err
+		if err := cmp.Or(w.err, w.outageError(time.Now())); err != nil {
+			return nil, err
 		}
 	}
 }
@@ -182,24 +186,5 @@ func (w *watcher) deleteStuckPod(t *tracker, p *pod) {
 	w.deletions[name]++
 	if err := w.opts.DeleteStuckPod(p.object); err != nil {
 		t.undeletable = clause("pod "+p.name+" of the failed revision must be deleted", err.Error())
-	}
-}
-
-// markStatusless finds the custom resources that no controller is expected to answer. A deploy has made the
-// discovery already. Without it, each gets the short wait for an answer.
-func markStatusless(ctx context.Context, client *kube.Client, trackers []*tracker) {
-	silent := slices.DeleteFunc(slices.Clone(trackers), func(t *tracker) bool { return !isCustom(t.ref) || hasStatus(t.current) })
-	if len(silent) == 0 {
-		return
-	}
-	discovery, err := client.Discover(ctx)
-	if err != nil {
-		return
-	}
-	withStatus := discovery.WithStatus()
-	for _, t := range silent {
-		kind := t.Resource.GVK().GroupKind()
-		_, known := discovery.Preferred(kind)
-		t.statusless = known && !withStatus[kind]
 	}
 }

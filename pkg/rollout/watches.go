@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"example.com/kubectl-release/pkg/kube"
 )
 
@@ -18,26 +20,62 @@ const (
 	rareWarnings = "type=Warning,reason!=BackOff,reason!=Unhealthy,reason!=FailedScheduling,reason!=Failed"
 )
 
-// startWatch runs one watch, and has the watcher's goroutine call take for each change, and lost if it ends.
-func (w *watcher) startWatch(ctx context.Context, follow func(handle func(kube.Update) error) error, take func(kube.Update), lost func(error)) {
-	send := func(change func()) error {
-		select {
-		case w.changes <- change:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
+// subscription is one watch. Its functions run on the watcher's goroutine.
+type subscription struct {
+	resource  kube.Resource
+	namespace string
+	options   kube.ListOptions
+	from      *kube.Object // in place of namespace and options
+	// needed says that verdicts rest on it, and so must wait while it has an outage.
+	needed bool
+	take   func(kube.Update)
+	// lost, if set, is called when it ends. One that is not needed also calls it for an outage, and starts afresh after.
+	lost func(error)
+}
+
+// send has the watcher's goroutine run change.
+func (w *watcher) send(ctx context.Context, change func()) error {
+	select {
+	case w.changes <- change:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (w *watcher) subscribe(ctx context.Context, s subscription) {
+	away := false
+	setOutage := func(err error) {
+		switch {
+		case !s.needed && err != nil && s.lost != nil:
+			s.lost(err)
+		case s.needed && err != nil:
+			w.loseSight(err, time.Now())
+		case s.needed && away:
+			w.regainSight(time.Now())
 		}
+		away = err != nil
 	}
 	go func() {
-		err := follow(func(u kube.Update) error { return send(func() { take(u) }) })
-		if ctx.Err() == nil && lost != nil {
-			_ = send(func() { lost(err) })
+		err := w.client.Subscribe(ctx, kube.Subscription{
+			Resource: s.resource, Namespace: s.namespace, Options: s.options, From: s.from,
+			Handle:   func(u kube.Update) error { return w.send(ctx, func() { s.take(u) }) },
+			OnOutage: func(err error) { _ = w.send(ctx, func() { setOutage(err) }) },
+		})
+		if ctx.Err() == nil {
+			_ = w.send(ctx, func() {
+				setOutage(nil)
+				if s.lost != nil {
+					s.lost(err)
+				}
+			})
 		}
 	}()
 }
 
+// watchList starts a watch that only explains, and that verdicts can do without.
 func (w *watcher) watchList(ctx context.Context, res kube.Resource, namespace string, opts kube.ListOptions, take func(kube.Update), lost func(error)) {
-	w.startWatch(ctx, func(handle func(kube.Update) error) error { return w.client.Follow(ctx, res, namespace, opts, handle) }, take, lost)
+	w.subscribe(ctx, subscription{resource: res, namespace: namespace, options: opts, take: take, lost: lost})
 }
 
 // followTargets watches the open targets themselves.
@@ -59,15 +97,32 @@ func (w *watcher) followTargets(ctx context.Context) {
 				shared = append(shared, t)
 				continue
 			}
-			follow := func(handle func(kube.Update) error) error {
-				return w.client.FollowObject(ctx, c.resource, t.Object, handle)
-			}
-			w.startWatch(ctx, follow, w.onChange(false, t), w.onLoss(t))
+			w.followTarget(ctx, t)
 		}
-		if len(shared) > 0 {
-			w.watchList(ctx, c.resource, c.namespace, kube.ListOptions{Labels: releaseSelector(shared)}, w.onChange(true, shared...), w.onLoss(shared...))
+		if len(shared) == 0 {
+			continue
 		}
+		w.subscribe(ctx, subscription{
+			resource: c.resource, namespace: c.namespace, options: kube.ListOptions{Labels: releaseSelector(shared)},
+			needed: slices.ContainsFunc(shared, func(t *tracker) bool { return t.Blocking }), take: w.onChange(true, shared...),
+			lost: func(err error) {
+				for _, t := range shared {
+					if t.Blocking && apierrors.IsForbidden(err) { // the right to read each one may be there
+						w.followTarget(ctx, t)
+					} else {
+						w.loseTarget(t, err)
+					}
+				}
+			},
+		})
 	}
+}
+
+func (w *watcher) followTarget(ctx context.Context, t *tracker) {
+	w.subscribe(ctx, subscription{
+		resource: t.Resource, from: t.Object, needed: t.Blocking,
+		take: w.onChange(false, t), lost: func(err error) { w.loseTarget(t, err) },
+	})
 }
 
 func (w *watcher) onChange(listsFirst bool, trackers ...*tracker) func(kube.Update) {
@@ -81,14 +136,12 @@ func (w *watcher) onChange(listsFirst bool, trackers ...*tracker) func(kube.Upda
 	}
 }
 
-func (w *watcher) onLoss(trackers ...*tracker) func(error) {
-	return func(err error) {
-		for _, t := range trackers {
-			if t.Blocking && t.progress.State == Waiting {
-				w.err = fmt.Errorf("watch %s: %w", t.ref, err)
-			}
-			t.untouched = true // nothing waits for what cannot be seen
-		}
+func (w *watcher) loseTarget(t *tracker, err error) {
+	if t.Blocking && t.progress.State == Waiting {
+		w.err = fmt.Errorf("%w, because %s cannot be read: %w", kube.ErrUnknownOutcome, t.ref, err)
+	}
+	if !kube.IsOutage(err) {
+		t.untouched = true // nothing waits for what cannot be seen
 	}
 }
 
@@ -101,30 +154,34 @@ func (w *watcher) followPods(ctx context.Context, trackers []*tracker) {
 				w.touch(t)
 			}
 		}
-		opts := kube.ListOptions{Labels: g.selector}
+		s := subscription{resource: kube.Pods, namespace: g.namespace, options: kube.ListOptions{Labels: g.selector}, needed: true}
 		g.podState = loading
-		w.watchList(ctx, kube.Pods, g.namespace, opts, func(u kube.Update) {
+		s.take = func(u kube.Update) {
 			if g.podState == loading {
 				touchAll()
 			}
 			g.updatePods(u, time.Now(), w.touchUID)
-		}, func(error) {
+		}
+		s.lost = func(error) {
 			g.podState, g.pods = unavailable, owned[*pod]{}
 			touchAll()
-		})
+		}
+		w.subscribe(ctx, s)
 		if !hasDeployment(members) {
 			continue
 		}
-		g.setState = loading
-		w.watchList(ctx, kube.ReplicaSets, g.namespace, opts, func(u kube.Update) {
+		g.setState, s.resource = loading, kube.ReplicaSets
+		s.take = func(u kube.Update) {
 			if g.setState == loading {
 				touchAll()
 			}
 			g.updateSets(u, w.touchUID)
-		}, func(error) {
+		}
+		s.lost = func(error) {
 			g.setState = unavailable
 			touchAll()
-		})
+		}
+		w.subscribe(ctx, s)
 	}
 }
 
@@ -148,6 +205,9 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 		if creating != nil || lacksPods {
 			w.followEvents(ctx, t.ref.Namespace)
 		}
+		if slices.ContainsFunc(t.counts.fresh, func(p *pod) bool { return p.awaitsImage() && now.Sub(p.placedAt) >= 5*stall }) {
+			w.followPulls(ctx, t.ref.Namespace)
+		}
 		if creating != nil {
 			w.followMounts(ctx, creating)
 		}
@@ -162,10 +222,23 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 }
 
 func (w *watcher) followEvents(ctx context.Context, namespace string) {
-	if w.eventState[namespace] == notRequested {
-		w.eventState[namespace] = loaded
-		w.watchList(ctx, kube.Events, namespace, kube.ListOptions{Fields: rareWarnings}, w.updateEvents, func(error) { w.eventState[namespace] = unavailable })
+	w.watchEvents(ctx, w.eventState, namespace, rareWarnings, w.updateEvents)
+}
+
+func (w *watcher) followPulls(ctx context.Context, namespace string) {
+	w.watchEvents(ctx, w.pullState, namespace, pullEvents, func(u kube.Update) { w.updatePulls(u, time.Now()) })
+}
+
+// watchEvents starts a watch once for each namespace, and keeps its state in states.
+func (w *watcher) watchEvents(ctx context.Context, states map[string]readState, namespace, selector string, take func(kube.Update)) {
+	if states[namespace] != notRequested {
+		return
 	}
+	states[namespace] = loading
+	w.watchList(ctx, kube.Events, namespace, kube.ListOptions{Fields: selector}, func(u kube.Update) {
+		states[namespace] = loaded
+		take(u)
+	}, func(error) { states[namespace] = unavailable })
 }
 
 // followMounts looks up what a pod mounts, once an Event has said that a mount fails or if Events cannot be read.

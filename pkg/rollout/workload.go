@@ -131,6 +131,11 @@ func (w *workload) revision() string {
 	return kube.Annotation(w.object, deploymentutil.RevisionAnnotation)
 }
 
+// madeDaemonPod reports whether a DaemonSet has made p from its present template.
+func (w *workload) madeDaemonPod(p *pod) bool {
+	return label(p.object, "pod-template-generation") == kube.Annotation(w.object, appsv1.DeprecatedTemplateGeneration)
+}
+
 // missedDeadline returns the condition by which a Deployment says that it is stuck, or the zero one.
 func (w *workload) missedDeadline() condition {
 	if c := w.status.Conditions.get(string(appsv1.DeploymentProgressing)); c.Reason == deploymentutil.TimedOutReason {

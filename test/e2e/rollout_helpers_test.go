@@ -47,8 +47,11 @@ func patched(manifest string, patches ...string) string {
 // inPod is a patch to a workload's or a Job's pod spec.
 func inPod(fields string) string { return "spec: {template: {spec: {" + fields + "}}}" }
 
-// inApp is a patch that replaces the container "app".
+// inApp is a patch that replaces the container "app". It keeps the readiness probe, unless the fields set another or null.
 func inApp(image, fields string) string {
+	if !strings.Contains(fields, "readinessProbe") {
+		fields = "readinessProbe: {tcpSocket: {port: 80}}, " + fields
+	}
 	return inPod(fmt.Sprintf("containers: [{name: app, image: %q, %s}]", image, fields))
 }
 

@@ -246,7 +246,7 @@ func TestRolloutBySomeoneElse(t *testing.T) {
 		}
 	}
 	scenarios{
-		"a restart":        followed("spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}", "revision 1 → 3"),
+		"a restart":        followed("spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}", "pod template 1 → 3"),
 		"an added sidecar": followed(inPod("containers: [{name: mesh, image: 'mesh:1'}]"), "2 of 2 updated"),
 		"a scale-up":       followed("spec: {replicas: 5}", "5 of 5 updated"),
 		"another image":    superseded(func(e *testenv.Env) { e.Patch("deployment/web", inApp("web:3", "")) }, "containers[app].image"),

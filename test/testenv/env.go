@@ -186,7 +186,8 @@ func writeFile(t testing.TB, path, content string) {
 	check(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-// Deployment returns the YAML of a Deployment with the label app=name and one container, "app".
+// Deployment returns the YAML of a Deployment with the label app=name and one container, "app". Its readiness probe
+// spares each deploy the settle time.
 func Deployment(name, image string, replicas int) string {
 	return fmt.Sprintf(`apiVersion: apps/v1
 kind: Deployment
@@ -202,6 +203,7 @@ spec:
     spec:
       containers:
       - name: app
+        readinessProbe: {tcpSocket: {port: 80}}
         image: %[2]q
 `, name, image, replicas)
 }

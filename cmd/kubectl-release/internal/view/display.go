@@ -31,10 +31,11 @@ type Display struct {
 	block       liveBlock
 	redraw      *time.Timer // set while the block shows something
 	step        *displayStep
-	waits       []displayWait // in the order of their first events
-	finished    int           // workloads whose wait is over, since the last time that nothing was awaited
-	confirmed   *release.Plan // printed in full already
-	lastWaiting time.Time     // when a line last said what holds the work up
+	waits       []displayWait   // in the order of their first events
+	finished    int             // workloads whose wait is over, since the last time that nothing was awaited
+	unanswered  []rollout.Event // gathered for one line
+	confirmed   *release.Plan   // printed in full already
+	lastWaiting time.Time       // when a line last said what holds the work up
 }
 
 // displayWait is an object that is being waited for.
@@ -103,6 +104,14 @@ func (d *Display) rollout(e rollout.Event) {
 	if d.step != nil && d.step.isHook(e.Ref) {
 		if d.step.detail = rolloutSentence(e.Progress); d.opts.Size == nil && e.State == rollout.Waiting && e.Problem != "" {
 			d.print(rolloutLogLine(e))
+		}
+		return
+	}
+	if e.Unanswered > 1 {
+		d.unanswered = append(d.unanswered, e)
+		if len(d.unanswered) == e.Unanswered {
+			d.print(fold([]string{unansweredLine(s, d.unanswered)}, d.layout().Columns)...)
+			d.unanswered = nil
 		}
 		return
 	}

@@ -28,7 +28,7 @@ func rollingOf(name string, replicas int, pods rollout.Pods) rollout.Event {
 func TestRolloutIsDrawnAgainstItsLimits(t *testing.T) {
 	e := rollingOf("web", 8, rollout.Pods{New: 3, Starting: 4, Old: 3, Terminating: 1})
 	expectText(t, strings.Join(drawRollout(Style{}, e.Progress, "14s", rolloutColumns), "\n"), `
-Deployment/web   revision 6 → 7                                             14s
+Deployment/web   pod template 6 → 7                                         14s
   pods       ●●●◐◐◐◐○○○│◌    10   ceiling 10 = 8 + maxSurge 2 (25%)
   available  ●●●○○○│··        6   floor    6 = 8 − maxUnavailable 2 (25%)
   ● 3 new  ◐ 4 starting  ○ 3 old  ◌ 1 terminating

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/kubectl-release/internal/words"
+	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
 )
 
@@ -19,17 +21,33 @@ func Rollouts(w io.Writer, s Style, events []rollout.Event) error {
 	var drawings []string
 	var rows [][]string
 	crowded := countWorkloads(events) > fewWorkloads
+	var unanswered []rollout.Event
 	for _, e := range events {
 		switch {
+		case e.Unanswered > 1:
+			unanswered = append(unanswered, e)
 		case !e.IsWorkload():
 			rows = append(rows, []string{stateMark(s, e.State) + " " + Line(e.Ref.String()), rolloutSentence(e.Progress)})
-		case crowded && e.State == rollout.Ready:
+		case crowded && e.State == rollout.Ready && e.Problem == "":
 			rows = append(rows, []string{stateMark(s, e.State) + " " + Line(e.Ref.String()), podCounts(e.Pods) + ". " + Line(e.Message)})
 		default:
 			drawings = append(drawings, drawRollout(s, e.Progress, stateMark(s, e.State)+" "+string(e.State), rolloutColumns)...)
 		}
 	}
-	return writeLines(w, append(Columns(rows), drawings...))
+	lines := Columns(rows)
+	if len(unanswered) > 0 {
+		lines = append(lines, unansweredLine(s, unanswered))
+	}
+	return writeLines(w, append(lines, drawings...))
+}
+
+// unansweredLine sums up the objects that no controller has answered. A chart may have dozens that never get a status.
+func unansweredLine(s Style, events []rollout.Event) string {
+	var refs []kube.Ref
+	for _, e := range events {
+		refs = append(refs, e.Ref)
+	}
+	return fmt.Sprintf("%s %s that no controller has answered: %s", stateMark(s, events[0].State), plural(len(refs), "object"), Line(words.Some(refs)))
 }
 
 // fewWorkloads is the most that are each worth several lines when nothing is wrong with them.
@@ -132,9 +150,9 @@ func rolloutTitle(s Style, p rollout.Progress) string {
 	case p.To == "":
 		return title
 	case p.From == "" || p.From == p.To:
-		return title + columnGap + "revision " + Line(p.To)
+		return title + columnGap + "pod template " + Line(p.To)
 	}
-	return title + columnGap + "revision " + Line(p.From) + " → " + Line(p.To)
+	return title + columnGap + "pod template " + Line(p.From) + " → " + Line(p.To)
 }
 
 // rolloutRow is the drawing on one line, for when there are too many for the screen.
