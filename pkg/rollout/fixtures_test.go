@@ -72,8 +72,12 @@ type timedChange struct {
 var scenarioStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func newScenario(opts Options, targets ...Target) *scenario {
+	return newScenarioAt(scenarioStart, opts, targets...)
+}
+
+func newScenarioAt(start time.Time, opts Options, targets ...Target) *scenario {
 	sc := &scenario{}
-	sc.evaluator = newEvaluator(targets, opts, func(e Event) { sc.events = append(sc.events, e) }, scenarioStart)
+	sc.evaluator = newEvaluator(targets, opts, func(e Event) { sc.events = append(sc.events, e) }, start)
 	sc.start()
 	shared := &podGroup{podState: loaded, setState: loaded}
 	for _, t := range sc.trackers {

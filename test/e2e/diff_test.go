@@ -29,6 +29,7 @@ spec:
     spec:
       containers:
       - name: app
+        readinessProbe: {tcpSocket: {port: 80}}
         image: {{ .Values.image }}
         env:
         - {name: LOG, value: {{ .Values.level }}}

@@ -70,8 +70,8 @@ func TestExampleControllerWithoutItsRoleBinding(t *testing.T) {
 	e, chart := testenv.New(t), examplePath(t, "greeter/chart")
 	e.Run("install", "hello", chart, "--set", "roleBinding=false")
 	greeterController(t, e).Await("forbidden")
-	// Some kinds never get a status, so one that has none is reported, and fails nothing.
-	e.Run("upgrade", "hello", chart, "--set", "roleBinding=false", "--wait", "--timeout=3s").Says("Greeting/hello", "no controller has answered")
+	// Whether this fails depends on whether another test's Greeting has a status, which shows that the kind is served.
+	e.Try("upgrade", "hello", chart, "--set", "roleBinding=false", "--wait", "--timeout=3s").Says("Greeting/hello", "no controller has answered")
 	e.Run("upgrade", "hello", chart, "--set", "roleBinding=true", "--wait")
 	e.Await("configmap/hello-greeting", "{.data.text}", "Hello, world!")
 }

@@ -43,11 +43,10 @@ func TestWaitFlags(t *testing.T) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "web:never-pulls", 1))...)
 		},
 		"--wait for a claim": func(_ *testing.T, e *testenv.Env) {
-			e.Fail(deploying(e, "--wait --timeout 1s", unusedClaim)...).Says("timed out after 1s: the claim is not bound")
+			e.Fail(deploying(e, "--wait --timeout 1s", aClaim("data", "1Gi", "spec: {storageClassName: absent}"))...).Says("timed out after 1s: the claim is not bound")
 		},
 		"--wait for a load balancer": func(_ *testing.T, e *testenv.Env) {
-			e.Run(deploying(e, "--wait", loadBalancer)...).Says("no controller has answered")
-			e.Patch("service/front", "status: {conditions: [{type: Provisioning, status: 'True', reason: Begun, message: '', lastTransitionTime: '2020-01-01T00:00:00Z'}]}", "status")
+			e.Fail(deploying(e, "--wait --timeout 3s", loadBalancer)...).Says("timed out after 3s: the load balancer has no address")
 			p := e.Start(deploying(e, "--wait", loadBalancer)...)
 			p.Await("no address yet")
 			e.Patch("service/front", "status: {loadBalancer: {ingress: [{hostname: front.example.com}]}}", "status")

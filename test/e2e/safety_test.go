@@ -39,6 +39,7 @@ spec:
       containers:
       - name: app
         image: db:1
+        readinessProbe: {tcpSocket: {port: 80}}
         env: [{name: EMPTY, value: ""}]
         resources: {requests: {cpu: 1000m, memory: 1024Mi}}
         volumeMounts: [{name: data, mountPath: /data}]
