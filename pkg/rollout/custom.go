@@ -36,9 +36,11 @@ type customStatus struct {
 
 func parseCustomStatus(obj *kube.Object) customStatus {
 	s := customStatus{fields: nested.Get[map[string]any](obj.Object, "status"), conditions: conditionsOf(obj)}
-	// Gateway API's routes and policies have a list of conditions for each Gateway.
-	for _, parent := range slices.Concat(nested.Items(s.fields, "parents"), nested.Items(s.fields, "ancestors")) {
-		s.conditions = append(s.conditions, conditionsIn(parent)...)
+	// Gateway API's routes and policies have a list of conditions for each Gateway, and Prometheus' monitors for each server.
+	for _, list := range []string{"parents", "ancestors", "bindings"} {
+		for _, item := range nested.Items(s.fields, list) {
+			s.conditions = append(s.conditions, conditionsIn(item)...)
+		}
 	}
 	text := func(name string) string { return nested.Get[string](s.fields, name) }
 	for _, name := range []string{"state", "phase"} {
@@ -70,7 +72,8 @@ func (s customStatus) phaseIs(known ...string) bool {
 // mainType is the type of the condition that sums the others up, or "".
 func (s customStatus) mainType() string {
 	main, _ := s.find(func(condition) bool { return true },
-		"Ready", "Available", "Healthy", "Programmed", "Established", "Succeeded", "Complete", "Completed", "Accepted")
+		"Ready", "Available", "Healthy", "Programmed", "Established", "Succeeded", "Complete", "Completed", "Accepted",
+		"Synced", "Reconciled", "Valid", "RecommendationProvided")
 	return main.Type
 }
 

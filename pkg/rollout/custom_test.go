@@ -54,7 +54,7 @@ func TestCustomStatuses(t *testing.T) {
 		{"Crossplane, creating", is("Synced=True/ReconcileSuccess", "Ready=False/Creating"), Waiting},
 		{"Crossplane, available", "atProvider: {id: x}, " + is("Synced=True/ReconcileSuccess@2", "Ready=True/Available@1"), Ready},
 		{"Crossplane, update refused", is("Synced=False/ReconcileError", "Ready=True/Available"), Waiting},
-		{"Crossplane, only synced", is("Synced=True/ReconcileSuccess"), unreadable},
+		{"Sealed Secrets", "observedGeneration: 2, " + is("Synced=True"), Ready},
 		{"Crossplane Provider", is("Installed=True", "Healthy=True"), Ready},
 		{"Crossplane ProviderConfig", "users: 3", unreadable},
 
@@ -139,14 +139,18 @@ func TestCustomVerdicts(t *testing.T) {
 		sc.expect(t, "", 60, 60)
 	})
 	t.Run("unreadable to the end", func(t *testing.T) {
-		sc := wait("users: 3")
+		sc := wait("")
+		sc.at(0, customObject("users: 3"))
 		if sc.expect(t, "", 300, 300); sc.trackers[0].progress.State != Held {
 			t.Errorf("it is %s", sc.trackers[0].progress.State)
 		}
 	})
 	t.Run("unreadable at the user's timeout", func(t *testing.T) {
-		newScenario(Options{Timeout: time.Minute}, blocking(customObject("users: 3"))).expect(t, TimedOut, 60, 60)
+		sc := newScenario(Options{Timeout: time.Minute}, blocking(customObject("")))
+		sc.at(0, customObject("users: 3"))
+		sc.expect(t, TimedOut, 60, 60)
 	})
+	t.Run("unreadable, and not changed", func(t *testing.T) { wait("users: 3").expect(t, "", 0, 0) })
 	for _, status := range []string{"phase: Creating", "phase: Brewing", "members: 1"} {
 		t.Run("an app crashes while its database has "+status, func(t *testing.T) {
 			sc := newScenario(Options{}, blocking(workloadObject(statefulSet, "web")), Target{Object: customObject("")})

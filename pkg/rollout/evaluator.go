@@ -185,7 +185,10 @@ func (e *evaluator) decide(t *tracker, now time.Time) {
 
 // explains reports whether t's failure says more than other's: a fault, where the other has only run out of time.
 func (t *tracker) explains(other *tracker) bool {
-	return t.symptom.worse(other.symptom) && !other.failure.Superseded() || t.failure.Superseded()
+	if t.failure.Superseded() || other.failure.Superseded() {
+		return t.failure.Superseded()
+	}
+	return t.symptom.worse(other.symptom) || other.reading.unreadable
 }
 
 func (e *evaluator) report(t *tracker, now time.Time) {

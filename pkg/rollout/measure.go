@@ -118,15 +118,25 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	switch {
 	case t.mayHaveNoController() && (t.statusless || t.Blocking && (last.State == Held || silent)):
 		p.State = Held
+	case t.reading.unreadable && !t.specChanged(): // nothing has given it a reason to start anything
+		p.State = Held
 	case t.awaitsFirstUse && p.State == Waiting && awaitsAnyVolume(t.current):
 		p.State, p.Message = Held, "No pod mounts it yet, and it gets a volume only when one does."
 	}
 }
 
+// specChanged reports whether this deploy has created the target or changed its spec.
+func (t *tracker) specChanged() bool {
+	if t.Before == nil {
+		return !t.untouched
+	}
+	return t.Before.GetGeneration() != t.Object.GetGeneration()
+}
+
 // statusPredatesWrite reports whether a custom resource still has the status that it had before our change to its
 // spec, with no generation in it to show which spec that is about.
 func (t *tracker) statusPredatesWrite() bool {
-	return isCustom(t.ref) && t.Before != nil && t.Before.GetGeneration() != t.Object.GetGeneration() && hasStatus(t.current) &&
+	return isCustom(t.ref) && t.Before != nil && t.specChanged() && hasStatus(t.current) &&
 		reflect.DeepEqual(t.Before.Object["status"], t.current.Object["status"]) && parseCustomStatus(t.current).observedGeneration() == 0
 }
 

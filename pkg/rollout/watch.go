@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -73,6 +74,9 @@ func watch(ctx context.Context, client *kube.Client, e *evaluator) error {
 		collectEvidence(ctx, client, failed)
 	}
 	e.finish(failed, ended)
+	if failed.reading.unreadable && !failed.gone {
+		return fmt.Errorf("%w: %w", kube.ErrUnknownOutcome, failed.failure)
+	}
 	return failed.failure
 }
 

@@ -189,6 +189,14 @@ func TestExplicitWait(t *testing.T) {
 			e.Patch(ref, "status: {observedGeneration: '2', phase: Degraded, message: the analysis has failed}", "status")
 			p.Wait().Exits(1).Says("its phase is Degraded: the analysis has failed")
 		},
+		"a status that cannot be read": func(_ *testing.T, e *testenv.Env) {
+			gadget, ref := gadgets(e, "status: {}")
+			e.Run(deploying(e, "", gadget)...)
+			e.Patch(ref, "status: {phase: Brewing}", "status")
+			e.Run(deploying(e, "--wait", gadget, aConfigMap("a", ""))...).Says("does not say whether it is ready")
+			e.Fail(deploying(e, "--wait --timeout 2s", patched(gadget, "spec: {size: 2}"))...).Says("the outcome is unknown", "Brewing")
+			e.Expect(ref, "{.spec.size}", "2")
+		},
 		"readiness annotations": func(_ *testing.T, e *testenv.Env) {
 			gadget, ref := gadgets(e, "status: {}")
 			p := e.Start(deploying(e, "--wait", patched(gadget, readiness(`["{.level} >= 3"]`)))...)
