@@ -15,6 +15,8 @@ type Target struct {
 	Object *kube.Object
 	// Before is the object as it was before the write; nil if the write created it, or if there was no write.
 	Before *kube.Object
+	// Created says that the write created it, which a status from its CRD's defaults would otherwise hide.
+	Created bool
 	// Desired is the object as the chart renders it. Someone else's rollout that changes these fields of the pod
 	// template supersedes ours. With nil, any rollout is followed.
 	Desired *kube.Object

@@ -72,9 +72,7 @@ func newTracker(target Target, now time.Time) *tracker {
 	t := &tracker{Target: target, ref: kube.RefOf(target.Object), fatal: target.Blocking, group: &podGroup{}, said: map[string]bool{}, began: now, movedAt: now}
 	t.savedLogs, t.savedRuns = map[string]string{}, map[string]bool{}
 	t.see(target.Object, now)
-	// A CRD can give a new object a default status.
-	justCreated := isCustom(t.ref) && t.Desired != nil && now.Sub(t.Object.GetCreationTimestamp().Time) < time.Minute
-	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil && !justCreated
+	t.untouched = t.Before == nil && hasStatus(t.Object) && t.self == nil && !t.Created
 	if t.workload != nil {
 		t.untouched = t.Before == nil && t.workload.status.ObservedGeneration > 0
 		t.newTemplate = t.Before != nil && !sameTemplate(templateOf(t.Before), templateOf(t.Object))
