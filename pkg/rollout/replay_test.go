@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"os"
@@ -42,8 +43,10 @@ func readRecording(t *testing.T, path string) []recordedLine {
 }
 
 // replay judges a recording as the watcher would: after each change, and at each tick. With no failure, the wait
-// has succeeded. Without Events, it is the wait of a user who may not list them.
-func replay(t *testing.T, lines []recordedLine, withEvents bool) (Failure, time.Duration) {
+// has succeeded. Without Events, it is the wait of a user who may not list them. The delay runs from the first
+// problem that was shown or, for a success, from when kubectl rollout status would have ended. So it does not depend
+// on how slow the recorded node was to start a pod.
+func replay(t *testing.T, lines []recordedLine, withEvents bool) (failure Failure, delay time.Duration) {
 	var targets []Target
 	var began time.Time
 	for _, line := range lines {
@@ -61,17 +64,27 @@ func replay(t *testing.T, lines []recordedLine, withEvents bool) (Failure, time.
 		})
 		return line.Type == "APPLIED" || isEarlierVersion || line.Object.GetKind() == "Event" && !withEvents
 	})
+	var firstProblem, lastIncomplete time.Time
 	for now := began; now.Sub(began) < time.Hour; {
 		for len(lines) > 0 && !lines[0].At.After(now) {
 			sc.deliver(lines[0].Object, lines[0].Type == "DELETED", now)
 			lines = lines[1:]
 		}
 		sc.noteMissingMounts()
-		if failed := sc.evaluate(sc.open, now); failed != nil {
-			return *failed.failure, now.Sub(began)
+		failed := sc.evaluate(sc.open, now)
+		for _, tracker := range sc.trackers {
+			if tracker.progress.Problem != "" {
+				firstProblem = cmp.Or(firstProblem, now)
+			}
+			if w := tracker.workload; w == nil || !w.observed() || !complete(w) {
+				lastIncomplete = now
+			}
+		}
+		if failed != nil {
+			return *failed.failure, now.Sub(cmp.Or(firstProblem, began))
 		}
 		if !sc.waiting() {
-			return Failure{}, now.Sub(began)
+			return Failure{}, now.Sub(lastIncomplete)
 		}
 		now = now.Add(tick)
 		if len(lines) > 0 && lines[0].At.Before(now) {
@@ -93,15 +106,45 @@ func (sc *scenario) noteMissingMounts() {
 	}
 }
 
-// recordedVerdict is how a recording must end, and between which seconds. No reason means success.
+// recordedVerdict is how a recording must end. No reason means success.
 type recordedVerdict struct {
-	reason           Reason
-	cause            string
-	earliest, latest float64
+	reason Reason
+	cause  string
+	within time.Duration // the longest delay
 }
 
 // recordedVerdicts goes by a recording's name, less the version of its kubelet.
-var recordedVerdicts = map[string]recordedVerdict{}
+func recordedVerdicts() map[string]recordedVerdict {
+	atOnce, settled := recordedVerdict{within: time.Second}, recordedVerdict{within: defaultSettle + time.Second}
+	crashes := func(cause string) recordedVerdict { return recordedVerdict{CrashLoop, cause, 90 * time.Second} }
+	return map[string]recordedVerdict{
+		"healthy-with-probe":         atOnce,
+		"long-startup-probe":         atOnce,
+		"healthy-without-probes":     settled,
+		"slow-pull":                  settled,
+		"very-slow-pull":             settled,
+		"failed-pull-then-slow-pull": settled,
+		"crash-until-database":       settled,
+		"crash-until-slow-database":  settled,
+
+		"exit-after-1s":           crashes("exit code 1"),
+		"exit-after-2s":           crashes("exit code 1"),
+		"exit-after-4s":           crashes("exit code 1"),
+		"crash-loop":              crashes("exit code 1"),
+		"crashing-init-container": crashes("container setup"),
+		"bad-command":             crashes("StartError"),
+		"out-of-memory":           crashes("out of memory"),
+
+		"image-not-found":          {ImagePull, "not found", 31 * time.Second},
+		"invalid-image-name":       {ImagePull, "invalid reference format", 3 * time.Second},
+		"missing-configmap":        {MissingConfig, `configmap "absent" not found`, 31 * time.Second},
+		"missing-configmap-volume": {MissingConfig, `configmap "absent" not found`, 31 * time.Second},
+		"never-ready":              {NoProgress, "progress deadline of 90s", 110 * time.Second},
+		"failed-hook":              {Unsuccessful, "BackoffLimitExceeded", time.Minute},
+		"rejected-sysctl":          {Rejected, "SysctlForbidden", 11 * time.Second},
+		"rejected-out-of-cpu":      {Rejected, "OutOfcpu", 11 * time.Second},
+	}
+}
 
 func TestRecordingsFromARealNode(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/recordings/*.jsonl.gz")
@@ -112,13 +155,13 @@ func TestRecordingsFromARealNode(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".jsonl.gz")
 		t.Run(name, func(t *testing.T) {
 			scenarioName, _, _ := strings.Cut(name, "-kubelet-")
-			want, known := recordedVerdicts[scenarioName]
+			want, known := recordedVerdicts()[scenarioName]
 			if !known {
-				t.Error("add its verdict to recordedVerdicts")
+				t.Fatal("add its verdict to recordedVerdicts")
 			}
 			lines := readRecording(t, path)
 			failure, took := replay(t, lines, true)
-			if failure.Reason != want.reason || !strings.Contains(failure.Cause, want.cause) || took.Seconds() < want.earliest || took.Seconds() > want.latest {
+			if failure.Reason != want.reason || !strings.Contains(failure.Cause, want.cause) || took > want.within {
 				t.Errorf("ended after %s with %q %s; want %+v", took, failure.Reason, failure.Cause, want)
 			}
 			if failure, took := replay(t, lines, false); failure.Reason != want.reason {
