@@ -81,6 +81,9 @@ func replay(t *testing.T, lines []recordedLine, withEvents bool) (failure Failur
 			}
 		}
 		if failed != nil {
+			if p := failed.symptom.pod; p != nil && slices.ContainsFunc(p.containers, func(c container) bool { return c.RestartCount > enoughRestarts }) {
+				t.Errorf("the verdict came after more than %d restarts", enoughRestarts)
+			}
 			return *failed.failure, now.Sub(cmp.Or(firstProblem, began))
 		}
 		if !sc.waiting() {
@@ -116,7 +119,8 @@ type recordedVerdict struct {
 // recordedVerdicts goes by a recording's name, less the version of its kubelet.
 func recordedVerdicts() map[string]recordedVerdict {
 	atOnce, settled := recordedVerdict{within: time.Second}, recordedVerdict{within: defaultSettle + time.Second}
-	crashes := func(cause string) recordedVerdict { return recordedVerdict{CrashLoop, cause, 90 * time.Second} }
+	// The recorded node is slow to restart a container, so replay also checks the number of restarts.
+	crashes := func(cause string) recordedVerdict { return recordedVerdict{CrashLoop, cause, 130 * time.Second} }
 	return map[string]recordedVerdict{
 		"healthy-with-probe":         atOnce,
 		"long-startup-probe":         atOnce,
