@@ -90,7 +90,7 @@ func (r *Run) awaitEstablished(ctx context.Context, step plan.Step) error {
 func (r *Run) awaitEarlierHook(ctx context.Context, hook *kube.Object) error {
 	ref := kube.RefOf(hook)
 	tell(r, r.opts.OnNotice, fmt.Sprintf("%s, a hook of an earlier deploy, is still running. It may be a migration, so this deploy waits for it.", ref))
-	err := rollout.AwaitCompletion(ctx, r.reader.client, hook, r.timeout(), nil)
+	err := rollout.AwaitCompletion(ctx, r.reader.client, hook, r.opts.Rollout.Timeout, nil)
 	failure, ended := errors.AsType[*rollout.Failure](err)
 	switch {
 	case !ended:
@@ -123,7 +123,7 @@ func (r *Run) awaitHook(ctx context.Context, e plan.Entry) plan.Entry {
 			}
 		})
 	}
-	err := rollout.AwaitCompletion(ctx, r.reader.client, stored, r.timeout(), r.emitRollout)
+	err := rollout.AwaitCompletion(ctx, r.reader.client, stored, r.opts.Rollout.Timeout, r.emitRollout)
 	stop()
 	watching.Wait()
 	if _, isVerdict := errors.AsType[*rollout.Failure](err); isVerdict || err == nil {
@@ -144,13 +144,21 @@ func (r *Run) watchBesideHook(ctx context.Context, hook kube.Ref) error {
 	targets := slices.DeleteFunc(r.plan.Targets(r.Journal()), func(t rollout.Target) bool {
 		return !t.Blocking || !rollout.IsWorkload(kube.RefOf(t.Object))
 	})
+	// The hook may fail before a verdict is due, and for this very problem.
+	named := map[kube.Ref]bool{}
+	nameProblem := func(e rollout.Event) {
+		if e.Problem != "" && !named[e.Ref] {
+			named[e.Ref] = true
+			tell(r, r.opts.OnNotice, fmt.Sprintf("%s: %s", e.Ref, e.Problem))
+		}
+	}
 	for len(targets) > 0 {
-		_, err := rollout.Watch(ctx, r.reader.client, targets, opts, nil)
+		_, err := rollout.Watch(ctx, r.reader.client, targets, opts, nameProblem)
 		failure, isVerdict := errors.AsType[*rollout.Failure](err)
 		switch {
 		case !isVerdict || ctx.Err() != nil:
 			return nil
-		case failure.Reason == rollout.ImagePull:
+		case failure.Reason == rollout.ImagePull, failure.Reason == rollout.Rejected:
 			return err
 		}
 		tell(r, r.opts.OnNotice, fmt.Sprintf("%v. The hook %s is still running, and may fix that.", failure, hook))

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -65,6 +66,7 @@ type outagePolicy struct {
 	stop      <-chan struct{} // ends the waiting of requests that outlive an interrupt
 	announce  func(message string)
 	announced sync.Once
+	gaveUp    atomic.Pointer[OutageError]
 }
 
 type retryPolicyKey struct{}
@@ -106,11 +108,28 @@ func AnnounceOutage(ctx context.Context, cause error) {
 	}
 }
 
+// GiveUpOnOutage ends the waiting for all requests of the operation that ctx belongs to, so that each does not take
+// the whole limit again. It returns err.
+func GiveUpOnOutage(ctx context.Context, err *OutageError) error {
+	if outages := policyOf(ctx).outages; outages != nil {
+		outages.gaveUp.CompareAndSwap(nil, err)
+	}
+	return err
+}
+
+// LastingOutage returns the outage that ctx's operation has given up on, or nil.
+func LastingOutage(ctx context.Context) *OutageError {
+	if outages := policyOf(ctx).outages; outages != nil {
+		return outages.gaveUp.Load()
+	}
+	return nil
+}
+
 // AwaitServer is for a request that has failed with cause since the given time. It returns nil once the API server
 // is back from an outage. It returns cause if ctx does not wait out outages, or if there is none.
 func (c *Client) AwaitServer(ctx context.Context, since time.Time, cause error) error {
 	policy := policyOf(ctx)
-	if policy.outages == nil || policy.few || !c.reached.Load() || !c.serverIsAway(ctx) {
+	if policy.outages == nil || policy.few || LastingOutage(ctx) != nil || !c.reached.Load() || !c.serverIsAway(ctx) {
 		return cause
 	}
 	AnnounceOutage(ctx, cause)
@@ -126,7 +145,7 @@ func (c *Client) AwaitServer(ctx context.Context, since time.Time, cause error) 
 			return nil
 		}
 	}
-	return &OutageError{Lasted: time.Since(since), Err: cause}
+	return GiveUpOnOutage(ctx, &OutageError{Lasted: time.Since(since), Err: cause})
 }
 
 // serverIsAway asks an endpoint that everyone may read, and that fails while etcd does.

@@ -89,7 +89,7 @@ func (c *Client) retryBriefly(ctx context.Context, attempt func() error) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if n >= c.attemptsFor(err) || n >= fewAttempts && policyOf(ctx).few {
+		if n >= c.attemptsFor(err) || n >= fewAttempts && (policyOf(ctx).few || LastingOutage(ctx) != nil) {
 			return err
 		}
 		// A server that keeps refusing gets the pause that it asks for; a single 429 is not worth a second.

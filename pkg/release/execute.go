@@ -7,6 +7,7 @@ import (
 
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
 )
 
@@ -14,7 +15,7 @@ import (
 func (op *operation) start(ctx context.Context) *apply.Run {
 	hooks := &hookReporter{op: op, ctx: ctx}
 	op.run = op.past.reader.Start(op.plan.Plan, apply.RunOptions{
-		Rollout:    rollout.Options{Timeout: op.opts.Timeout},
+		Rollout:    rollout.Options{Timeout: op.opts.Timeout, Settle: op.opts.Settle},
 		Guard:      op.guard,
 		OnReplan:   op.replanned,
 		OnStart:    hooks.started,
@@ -25,6 +26,11 @@ func (op *operation) start(ctx context.Context) *apply.Run {
 		OnNotice:   op.notice,
 	})
 	return op.run
+}
+
+// waitOutOutages returns a context in which the operation outlasts an API server that goes away for a while.
+func (op *operation) waitOutOutages(ctx context.Context) context.Context {
+	return kube.WaitOutOutages(ctx, op.opts.Timeout, op.notice)
 }
 
 // execute does everything between taking the lock and recording the outcome.

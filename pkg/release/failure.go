@@ -9,6 +9,7 @@ import (
 
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
 )
 
@@ -44,7 +45,11 @@ func (op *operation) fail(ctx context.Context, cause error) *FailedError {
 	}
 	// Whoever has interrupted the run, or has not approved it, wants no more writes.
 	_, declined := errors.AsType[notApproved](cause)
-	if ctx.Err() == nil && !declined && op.undo(ctx, failed) {
+	unknown := errors.Is(failed.Cause, kube.ErrUnknownOutcome)
+	if unknown {
+		failed.say("Nothing was undone, since the rollout may have succeeded. See '%s'.", op.command("status"))
+	}
+	if ctx.Err() == nil && !declined && !unknown && op.undo(ctx, failed) {
 		return failed
 	}
 	if op.request.Goal == plan.ToDeploy && op.touched() {
@@ -61,6 +66,8 @@ func (op *operation) fail(ctx context.Context, cause error) *FailedError {
 func (op *operation) failure(ctx context.Context, cause error) *FailedError {
 	if ctx.Err() != nil {
 		cause = &redactedError{text: "interrupted", cause: context.Cause(ctx)}
+	} else if outage := kube.LastingOutage(ctx); outage != nil {
+		cause = outage
 	} else if lost := op.lock.Check(); errors.Is(lost, history.ErrLockLost) {
 		cause = lost
 	}
@@ -89,7 +96,9 @@ func (op *operation) recordFailure(ctx context.Context, failed *FailedError) {
 	} else {
 		err = op.finish(ctx)
 	}
-	if err != nil {
+	if kube.IsOutage(err) { // its text would only repeat the cause
+		failed.say("The failure could not be recorded, so the next deploy will take the lock over.")
+	} else if err != nil {
 		failed.say("The failure could not be recorded, so the next deploy will take the lock over: %v", err)
 	}
 }

@@ -100,6 +100,7 @@ func (op *operation) carryOut(ctx context.Context) (*Result, error) {
 	if err := op.plan.Err(); err != nil {
 		return nil, op.refusal(ctx, err)
 	}
+	ctx = op.waitOutOutages(ctx)
 	if op.plan.Unchanged() && op.opts.DryRun == NoDryRun {
 		op.plan.Hooks, op.plan.Revision = nil, op.past.Good.Version
 		op.emit(Event{Type: EventPlan, Plan: op.plan})

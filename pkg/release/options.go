@@ -49,7 +49,10 @@ type Options struct {
 	WaitForJobs bool
 	// Timeout is a hard limit on each wait. With none, a rollout fails only when it stops making progress.
 	Timeout time.Duration
-	Undo    Undo
+	// Settle is how long a workload's first new pod must stay up. With nil, that is 10 s if it has no readiness or
+	// startup probe, and nothing otherwise.
+	Settle *time.Duration
+	Undo   Undo
 	// CleanupOnFail deletes the objects that a failed operation created, also when it is not undone.
 	CleanupOnFail bool
 	// ForceUnlock clears a revision that Helm left pending.

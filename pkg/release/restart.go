@@ -20,6 +20,7 @@ type RestartOptions struct {
 	Workloads []string
 	NoWait    bool
 	Timeout   time.Duration
+	Settle    *time.Duration // as in Options
 }
 
 // Restart replaces the pods of the release's workloads within their own limits, and returns those workloads. It adds
@@ -42,7 +43,7 @@ func (r *Release) Restart(ctx context.Context, opts RestartOptions) ([]kube.Ref,
 	if err != nil {
 		return nil, err
 	}
-	shared := Options{Timeout: opts.Timeout}
+	shared := Options{Timeout: opts.Timeout, Settle: opts.Settle}
 	if opts.NoWait {
 		shared.Wait = WaitForHooks
 	}
@@ -59,6 +60,7 @@ func (r *Release) Restart(ctx context.Context, opts RestartOptions) ([]kube.Ref,
 	if err := op.plan.Err(); err != nil {
 		return nil, fmt.Errorf("nothing was restarted:\n%w", err)
 	}
+	ctx = op.waitOutOutages(ctx)
 	if err := op.start(ctx).Finish(ctx); ctx.Err() != nil {
 		return nil, errInterrupted
 	} else if err != nil {

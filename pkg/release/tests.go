@@ -59,6 +59,7 @@ func (r *Release) Test(ctx context.Context, opts TestOptions) (*Result, error) {
 	if err := op.plan.Err(); err != nil {
 		return nil, fmt.Errorf("cannot test %s; nothing was changed:\n%w", r.name, err)
 	}
+	ctx = op.waitOutOutages(ctx)
 	if err = op.start(ctx).Finish(ctx); err != nil {
 		err = op.report(err)
 	}

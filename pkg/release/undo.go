@@ -58,7 +58,7 @@ func (op *operation) planUndo(undo plan.Undo, kind Operation, record *history.Re
 		return nil, err
 	}
 	next := &operation{Release: op.Release, past: op.past, record: record, lock: op.lock, plan: op.emptyPlan(kind, op.record)}
-	next.opts = Options{NoHooks: op.opts.NoHooks, Timeout: op.opts.Timeout, MaxHistory: op.opts.MaxHistory}
+	next.opts = Options{NoHooks: op.opts.NoHooks, Timeout: op.opts.Timeout, Settle: op.opts.Settle, MaxHistory: op.opts.MaxHistory}
 	var err error
 	if undo.Hooks, err = next.chooseHooks(); err != nil {
 		return nil, err

@@ -36,11 +36,11 @@ func CheckReadinessAnnotations(obj *kube.Object) (warning string, err error) {
 			err = errors.New("the list is empty, so the object could never be ready")
 		}
 		if err != nil {
-			return "", fmt.Errorf(`%s: annotation %s: %w`+"\n"+`Write a JSON list such as '["{.phase} == Ready", "{.succeeded} >= 1"]'`, kube.RefOf(obj), key, err)
+			return "", fmt.Errorf(`annotation %s: %w; write a JSON list such as '["{.phase} == Ready", "{.succeeded} >= 1"]'`, key, err)
 		}
 	}
 	if len(lacking) == 1 {
-		return fmt.Sprintf("%s lacks the annotation %s, so its other readiness annotation is not used; both are needed", kube.RefOf(obj), lacking[0]), nil
+		return fmt.Sprintf("it lacks the annotation %s, so its other readiness annotation is not used; both are needed", lacking[0]), nil
 	}
 	return "", nil
 }

@@ -205,7 +205,7 @@ func TestReadinessAnnotations(t *testing.T) {
 		``, `[]`, `{.a} == 1`, `[1]`, `[".a == 1"]`, `["{.a}"]`, `["{.a} = 1"]`, `["{.a} =="]`, `["{.a} > x"]`, `["{.a[} == 1"]`, `["{range .a} == 1"]`,
 		`["{.a} == 'x"]`, `["{.a} == 1 && {.b} == 1"]`, `["` + strings.Repeat("x", 20000) + `"]`,
 	} {
-		if _, err := CheckReadinessAnnotations(customObject("", annotated(bad, "[]"))); err == nil || !strings.Contains(err.Error(), "Thing/one: annotation "+successAnnotation) {
+		if _, err := CheckReadinessAnnotations(customObject("", annotated(bad, "[]"))); err == nil || !strings.Contains(err.Error(), "annotation "+successAnnotation) {
 			t.Errorf("%.40s: got %v", bad, err)
 		}
 	}

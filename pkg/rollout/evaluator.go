@@ -75,7 +75,7 @@ func newEvaluator(targets []Target, opts Options, emit func(Event), now time.Tim
 		if t.ref.IsJob() && !opts.WaitForJobs && !hasReadinessAnnotation(t.Object) {
 			t.Blocking = false
 		}
-		t.settle = settleTime(t, opts.Settle)
+		t.settle, t.settleIsChosen = settleTime(t, opts.Settle), opts.Settle != nil
 		e.trackers = append(e.trackers, t)
 	}
 	return e

@@ -327,7 +327,7 @@ func TestOutages(t *testing.T) {
 			sc := newScenario(Options{Timeout: timeout}, blocking(workloadObject(statefulSet, "web")))
 			sc.loseSight(away, scenarioStart.Add(time.Minute))
 			early, late := sc.outageError(scenarioStart.Add(want-time.Second)), sc.outageError(scenarioStart.Add(want))
-			if early != nil || !errors.Is(late, kube.ErrUnknownOutcome) {
+			if early != nil || late == nil || !errors.Is(late, kube.ErrUnknownOutcome) {
 				t.Errorf("got %v, and then %v", early, late)
 			}
 		})

@@ -42,7 +42,7 @@ func (e *evaluator) regainSight(now time.Time) {
 }
 
 // outageError returns the error that ends a wait whose outage has lasted for too long, or nil.
-func (e *evaluator) outageError(now time.Time) error {
+func (e *evaluator) outageError(now time.Time) *kube.OutageError {
 	lasted := now.Sub(e.outage.since)
 	over := lasted >= kube.DefaultOutageLimit
 	if e.opts.Timeout > 0 && !e.defaultTimeout {

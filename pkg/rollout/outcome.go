@@ -61,34 +61,4 @@ type Result struct {
 	Event
 	// Object is the target as it was last seen; nil if it does not exist.
 	Object *kube.Object `json:"-"`
-	// RanOnClaim is true if the pod template is new, and a container of the new revision has started in a pod
-	// that can write to a persistent claim.
-	RanOnClaim bool `json:"ranOnClaim,omitempty"`
-	// OldPodsGone is true if the pod template has changed, there were pods before, and none of them is left.
-	OldPodsGone bool `json:"oldPodsGone,omitempty"`
-}
-
-// RanOnClaim lists the workloads whose data a downgrade might harm.
-func (o *Outcome) RanOnClaim() []kube.Ref {
-	return o.refs(func(r Result) bool { return r.RanOnClaim })
-}
-
-// OldPodsGone lists the workloads whose old version no longer runs anywhere.
-func (o *Outcome) OldPodsGone() []kube.Ref {
-	return o.refs(func(r Result) bool { return r.OldPodsGone })
-}
-
-// Unhealthy lists the blocking workloads that did not get ready.
-func (o *Outcome) Unhealthy() []kube.Ref {
-	return o.refs(func(r Result) bool { return r.Blocking && r.IsWorkload() && r.State != Ready && r.State != Held })
-}
-
-func (o *Outcome) refs(keep func(Result) bool) []kube.Ref {
-	var refs []kube.Ref
-	for _, r := range o.Results {
-		if keep(r) {
-			refs = append(refs, r.Ref)
-		}
-	}
-	return refs
 }

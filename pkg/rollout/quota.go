@@ -9,8 +9,6 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-var quotas = kube.Quotas
-
 // demand is what a quota has refused. A controller reports a refusal until its next try, which can be minutes
 // after old pods have made room, so only the quota itself says whether it still holds.
 type demand struct {

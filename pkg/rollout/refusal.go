@@ -28,7 +28,7 @@ func (t *tracker) examineController(e examiner) {
 	grace := refusalGrace + from.Sub(t.refusedAt)
 	if demand, ok := parseQuotaRefusal(message); ok {
 		t.quota, s.contended, s.demand = demand.quota, true, demand
-		switch quota := e.quotas[kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: demand.quota}]; {
+		switch quota := e.quotas[kube.Ref{Kind: kube.Quotas.Kind, Namespace: t.ref.Namespace, Name: demand.quota}]; {
 		case quota == nil && t.busyAt.After(t.refusedAt):
 			grace = longRefusalGrace
 		case quota != nil && demand.fits(quota):

@@ -25,6 +25,8 @@ func (t *tracker) unsettled(now time.Time) bool {
 	switch {
 	case t.settle <= 0 || c.New == 0 || t.progress.Budget.Paused:
 		return false
+	case t.group.podState == notRequested && t.settleIsChosen:
+		return true // only its pods can tell
 	case len(c.fresh) == 0: // its pods are not known, so its status has to do
 		effect, _ := Replaces(t.Before, t.Object)
 		return effect.Starts && !t.untouched && now.Sub(t.availableSince) < t.settle

@@ -26,6 +26,7 @@ type tracker struct {
 	// awaitsFirstUse marks a PersistentVolumeClaim that is bound only for a pod, and that no target mounts.
 	awaitsFirstUse bool
 	settle         time.Duration // how long its first new pod must stay up
+	settleIsChosen bool          // by the user, so that it also holds for a workload that is ready from the start
 	shortfall      int           // how many pods it lacked before the deploy
 
 	current  *kube.Object // as last seen, even if it is gone
@@ -59,7 +60,6 @@ type tracker struct {
 	degradedAt     time.Time       // since when a custom resource reports a failure that may pass
 	overdueAt      time.Time       // since when a Deployment says that its deadline has passed
 	quota          string          // the one that has refused its pods
-	ranNew         bool
 	// workingNodes ran a DaemonSet's old pod, and brokenNodes could not.
 	workingNodes, brokenNodes map[string]bool
 	undeletable               string // why a pod that holds a StatefulSet up is still there
@@ -112,7 +112,6 @@ func (t *tracker) noteProgress(now time.Time) {
 	for _, p := range c.fresh {
 		reached.started += p.started()
 	}
-	t.ranNew = t.ranNew || reached.started > 0 || c.New > 0
 	best := marks{
 		max(t.best.created, reached.created), max(t.best.started, reached.started),
 		max(t.best.available, reached.available), max(t.best.removed, reached.removed),
@@ -173,12 +172,6 @@ func (t *tracker) result(elapsed time.Duration) Result {
 	r := Result{Event: Event{Progress: t.progress, Elapsed: elapsed, Blocking: t.Blocking}}
 	if !t.gone {
 		r.Object = t.current
-	}
-	if created := t.workload != nil && t.Before == nil && !t.untouched; created || t.newTemplate {
-		// Where pods cannot be read, a new one that exists may have run.
-		ran := t.ranNew || t.group.podState != loaded && t.progress.Pods.Starting > 0
-		r.RanOnClaim = ran && writesToClaim(t.Object)
-		r.OldPodsGone = !created && parseWorkload(t.Before).total() > 0 && t.progress.Pods.Old+t.progress.Pods.OldUnready == 0
 	}
 	return r
 }

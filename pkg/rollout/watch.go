@@ -121,8 +121,11 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 			w.gather()
 			due = w.touched
 		}
-		if err := cmp.Or(w.err, w.outageError(time.Now())); err != nil {
-			return nil, err
+		if w.err != nil {
+			return nil, w.err
+		}
+		if outage := w.outageError(time.Now()); outage != nil {
+			return nil, kube.GiveUpOnOutage(ctx, outage)
 		}
 	}
 }

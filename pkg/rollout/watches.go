@@ -211,8 +211,8 @@ func (w *watcher) investigate(ctx context.Context, now time.Time) {
 		if creating != nil {
 			w.followMounts(ctx, creating)
 		}
-		if ref := (kube.Ref{Kind: quotas.Kind, Namespace: t.ref.Namespace, Name: t.quota}); t.quota != "" && w.once(ref) {
-			w.watchList(ctx, quotas, ref.Namespace, kube.Named(ref.Name), func(u kube.Update) { w.updateQuota(ref, u) }, func(error) { delete(w.quotas, ref) })
+		if ref := (kube.Ref{Kind: kube.Quotas.Kind, Namespace: t.ref.Namespace, Name: t.quota}); t.quota != "" && w.once(ref) {
+			w.watchList(ctx, kube.Quotas, ref.Namespace, kube.Named(ref.Name), func(u kube.Update) { w.updateQuota(ref, u) }, func(error) { delete(w.quotas, ref) })
 		}
 		if t.ref.Kind == daemonSet {
 			w.followNodes(ctx, &t.counts)

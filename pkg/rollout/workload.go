@@ -181,8 +181,3 @@ func controllerOf(obj *kube.Object) types.UID {
 	}
 	return ""
 }
-
-// writesToClaim reports whether a container of a workload's pods mounts a PersistentVolumeClaim for writing.
-func writesToClaim(obj *kube.Object) bool {
-	return slices.ContainsFunc(kube.ClaimsOf(obj), func(c kube.Claim) bool { return c.Written })
-}

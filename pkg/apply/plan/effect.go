@@ -102,7 +102,7 @@ func (p *Plan) Targets(journal Journal) []rollout.Target {
 		effect, _ := rollout.Replaces(current, current)
 		write, written := first[c.id]
 		if written {
-			target.Before = write.Before
+			target.Before, target.Created = write.Before, write.Before == nil
 			effect, _ = rollout.Replaces(write.Step.Change.withPodsBefore(), current)
 		}
 		switch {

@@ -73,9 +73,24 @@ func (p *planner) planObjects() ([]*Change, error) {
 			case ToUndoRollouts:
 				return p.decideRolloutUndo(c)
 			}
-			return p.decideObject(c, w.located, shared)
+			return p.checkReadiness(p.decideObject(c, w.located, shared))
 		}), nil
 	})
+}
+
+// checkReadiness refuses a deploy whose wait could not judge an object. A way back is never refused for that.
+func (p *planner) checkReadiness(c *Change) *Change {
+	if p.Goal != ToDeploy || c.Problem != "" {
+		return c
+	}
+	warning, err := rollout.CheckReadinessAnnotations(c.Desired)
+	switch {
+	case err != nil:
+		return c.refused(err.Error())
+	case warning != "":
+		return c.noted(warning)
+	}
+	return c
 }
 
 func (p *planner) prepareMerges(existing []located) (mergeContext, error) {

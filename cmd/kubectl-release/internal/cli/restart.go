@@ -47,7 +47,7 @@ func (f *restartFlags) run(ctx context.Context, a *app, name string, chosen []st
 	if err != nil {
 		return err
 	}
-	refs, err := r.Restart(ctx, release.RestartOptions{Workloads: chosen, NoWait: !f.wait, Timeout: f.timeout})
+	refs, err := r.Restart(ctx, release.RestartOptions{Workloads: chosen, NoWait: !f.wait, Timeout: f.timeout, Settle: f.settle})
 	f.display.Settle()
 	for _, ref := range refs {
 		_, _ = fmt.Fprintln(a.Out, view.Line(ref.String()), "restarted")

@@ -57,6 +57,7 @@ func (f *runFlags) addFlags(cmd *cobra.Command, waitUsage string) {
 func (f *runFlags) addRevisionFlags(cmd *cobra.Command) {
 	f.addFlags(cmd, "true waits for every object and false for hooks only; by default, it waits for the pods that it replaces or adds")
 	flags := cmd.Flags()
+	addSettleFlag(cmd, &f.opts.Settle)
 	flags.BoolVar(&f.opts.WaitForJobs, "wait-for-jobs", false, "wait until the release's Jobs are complete")
 	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "after a failure that is not undone, delete the objects that it created")
 	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "revisions to keep; 0 keeps all")
@@ -90,6 +91,9 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 		return opts, nil, errors.New("--force-conflicts is for server-side apply, and a three-way merge has no conflicts\nLeave the flag out: the chart's fields win, and the plan shows each edit that this reverts")
 	case opts.Timeout < 0 || opts.MaxHistory < 0:
 		return opts, nil, errors.New("--timeout and --history-max cannot be negative")
+	}
+	if opts.Settle != nil && *opts.Settle > 0 && waits[f.wait] == release.WaitForHooks {
+		return opts, nil, errors.New("--settle is a part of the wait, which --wait=" + f.wait + " turns off\nLeave one of them out")
 	}
 	opts.Options, opts.NoHooks, opts.Wait, opts.DryRun = change.opts, change.noHooks, waits[f.wait], dryRuns[f.dryRun]
 	outliveClosedPipe()

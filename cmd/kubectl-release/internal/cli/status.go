@@ -48,8 +48,8 @@ With --watch, follow the rollouts to their end, and exit with 1 if one fails. No
 }
 
 func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
-	if !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("events")) {
-		return errors.New("--timeout and --events are for a wait\nAdd --watch, or leave them out")
+	if !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("settle") || f.flags.Changed("events")) {
+		return errors.New("--timeout, --settle and --events are for a wait\nAdd --watch, or leave them out")
 	}
 	if err := f.begin(a); err != nil {
 		return err

@@ -25,6 +25,7 @@ import (
 type watchFlags struct {
 	progressFlags
 	timeout time.Duration
+	settle  *time.Duration
 	display *view.Display
 	// redact masks the Secret values of the release in what the cluster says.
 	redact func(string) string
@@ -33,6 +34,7 @@ type watchFlags struct {
 func (f *watchFlags) addFlags(cmd *cobra.Command) {
 	f.progressFlags.addFlags(cmd)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "hard limit on the wait (default: none, while there is progress)")
+	addSettleFlag(cmd, &f.settle)
 }
 
 func (f *watchFlags) begin(a *app) error {
@@ -46,7 +48,10 @@ func (f *watchFlags) begin(a *app) error {
 // watch shows the targets until the blocking ones are ready, or one has failed.
 func (f *watchFlags) watch(ctx context.Context, client *kube.Client, targets []rollout.Target, waitForJobs bool) (*rollout.Outcome, error) {
 	defer f.display.Settle()
-	outcome, err := rollout.Watch(ctx, client, targets, rollout.Options{Timeout: f.timeout, WaitForJobs: waitForJobs}, func(e rollout.Event) {
+	ctx = kube.WaitOutOutages(ctx, f.timeout, func(message string) {
+		f.display.Release(release.Event{Type: release.EventNotice, Message: message})
+	})
+	outcome, err := rollout.Watch(ctx, client, targets, rollout.Options{Timeout: f.timeout, Settle: f.settle, WaitForJobs: waitForJobs}, func(e rollout.Event) {
 		f.display.Rollout(e.Redacted(f.redact))
 	})
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
@@ -130,7 +135,7 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, arg string) erro
 	f.redact = a.redactorOf(ctx, plan.OwnerOf(obj))
 	targets := []rollout.Target{{Resource: res, Object: obj, Blocking: true}}
 	// What is ready has nothing to watch, and is worth a drawing.
-	if f.follow && (rollout.Report(obj).State != rollout.Ready || f.events == "json") {
+	if f.follow && (rollout.Report(obj).State != rollout.Ready || f.events == "json" || f.settle != nil) {
 		outcome, err := f.watch(ctx, client, targets, true)
 		if err != nil {
 			return err
@@ -176,9 +181,12 @@ func (f *statusFlags) printRollouts(ctx context.Context, a *app, status *view.St
 	targets := releaseTargets(status.Resources)
 	var events []rollout.Event
 	var err error
+	crashes := slices.ContainsFunc(status.Resources, func(group *release.Resources) bool {
+		return group.Related && slices.ContainsFunc(group.Objects, rollout.HasCrashed)
+	})
 	for _, target := range targets {
 		progress := rollout.Report(target.Object)
-		if progress.State != rollout.Ready { // only then is it worth a round trip to ask the pods why
+		if progress.State != rollout.Ready || crashes { // only then is it worth a round trip to ask the pods why
 			events, err = f.survey(ctx, a, targets, func(e rollout.Event) bool { return e.State != rollout.Ready })
 			break
 		} else if progress.IsWorkload() {
@@ -213,7 +221,7 @@ func (f *statusFlags) watchRelease(ctx context.Context, a *app, name string) err
 		f.version, f.redact = revision.Version, release.Redactor(record)
 		// What is at rest is drawn in the status that follows.
 		targets := slices.DeleteFunc(releaseTargets(groups), func(t rollout.Target) bool {
-			return (f.events != "json" || !first) && (!t.Blocking || rollout.Report(t.Object).State != rollout.Waiting)
+			return (f.events != "json" && f.settle == nil || !first) && (!t.Blocking || rollout.Report(t.Object).State != rollout.Waiting)
 		})
 		switch {
 		case !first && revision.Status == history.Failed:
