@@ -214,7 +214,7 @@ func TestMergeAfterRolloutUndo(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
 	with := func(second string) string {
-		return e.Manifest(mergeWorkload("Deployment", "", "containers: [{name: a, image: 'a:1'}, {name: "+second+", image: 'x:1'}]"))
+		return e.Manifest(mergeWorkload("Deployment", "", "containers: [{name: a, image: 'a:1', readinessProbe: {tcpSocket: {port: 80}}}, {name: "+second+", image: 'x:1'}]"))
 	}
 	e.Run("install", "app", with("b"))
 	e.Run("upgrade", "app", with("c"))
