@@ -71,7 +71,7 @@ spec:
         checksum/core: {{ include (print $.Template.BasePath "/core.yaml") . | sha256sum }}
         checksum/tls: {{ include (print $.Template.BasePath "/tls.yaml") . | sha256sum }}
         checksum/token: {{ include "tokenData" . | sha256sum }}
-    spec: {containers: [{name: app, image: {{ .Values.image | quote }}}]}
+    spec: {containers: [{name: app, image: {{ .Values.image | quote }}, readinessProbe: {tcpSocket: {port: 80}}}]}
 `,
 	}
 }
