@@ -4,6 +4,8 @@ TOOL := go run ./test/sandbox/cmd/tool
 SANDBOX_PROGRAMS := etcd kube-apiserver kube-controller-manager kubectl
 # Most tests wait for a cluster, so more of them run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 8
+# The libraries run under the race detector. The other tests mostly drive the built plugin, which it cannot see.
+OTHER_PACKAGES := ./cmd/... ./examples/... ./internal/... ./test/... ./tools/...
 
 .PHONY: build install sandbox demo test test-all test-programs lint bench dist docs
 
@@ -23,7 +25,8 @@ demo: build
 	@exec bin/sandbox examples/demo.sh
 
 test: test-programs
-	$(GO_TEST) -timeout 60m $(TEST_FLAGS) ./...
+	$(GO_TEST) -timeout 60m $(TEST_FLAGS) -race ./pkg/...
+	$(GO_TEST) -timeout 60m $(TEST_FLAGS) $(OTHER_PACKAGES)
 
 test-all: test-programs
 	KUBECTL_RELEASE_LONG=1 $(GO_TEST) -timeout 180m $(TEST_FLAGS) ./...

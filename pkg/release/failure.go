@@ -109,6 +109,6 @@ func (op *operation) suggestWayBack(failed *FailedError) {
 		const text = "What revision %d changed is still in the cluster. To go back to revision %d:\n  %s"
 		failed.say(text, op.plan.Revision, op.past.Good.Version, op.command("rollback", strconv.Itoa(op.past.Good.Version)))
 	case op.plan.Operation == Install:
-		failed.say("What the install made stays, for you to look at. Run it again when the cause is fixed, or remove it:\n  %s", op.command("uninstall"))
+		failed.say("What is left of the install stays, for you to look at. Run it again when the cause is fixed, or remove it:\n  %s", op.command("uninstall"))
 	}
 }

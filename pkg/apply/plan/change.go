@@ -97,6 +97,8 @@ func (c *Change) Writes() bool { return c.Action != Unchanged && c.Action != Kee
 // Replaces reports whether an update sends the whole object in place of a patch.
 func (c *Change) Replaces() bool { return c.Action == Update && c.patch == nil }
 
+func (c *Change) dropsWorkload() bool { return c.Action == Delete && rollout.IsWorkload(c.Ref) }
+
 // The methods below return a copy, so that a change that a plan holds stays as it is.
 
 // mergeMode is how an object that exists gets to its wanted state.

@@ -154,8 +154,9 @@ func (p *planner) replacesOldObject(c Change) bool {
 	return slices.Contains(policies, chart.BeforeHookCreation) || len(policies) == 0 && !holdsData(c.Ref)
 }
 
+// mayDeleteHook is false for what no policy deletes: a CRD, the Namespace with the records, and any data in an undo.
 func (p *planner) mayDeleteHook(ref kube.Ref) bool {
-	return !isCRD(ref) && (p.undo == nil || !holdsData(ref))
+	return !isCRD(ref) && ref != p.namespaceRef() && (p.undo == nil || !holdsData(ref))
 }
 
 // hookObstacle says why a hook may not take the place of the object that has its name, or "".

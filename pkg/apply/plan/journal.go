@@ -53,6 +53,11 @@ func (j Journal) Applied(c *Change) (*kube.Object, bool) {
 	return nil, false
 }
 
+func (j Journal) hasApplied(c *Change) bool {
+	_, applied := j.Applied(c)
+	return applied
+}
+
 // Terminating returns the objects that were deleted, and were not gone at once.
 func (j Journal) Terminating() map[kube.Ref]bool {
 	refs := map[kube.Ref]bool{}

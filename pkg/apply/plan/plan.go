@@ -46,8 +46,7 @@ func (p *Plan) with(all []*Change) *Plan {
 	next.newNamespaces = map[string]bool{}
 	for _, c := range all {
 		if c.Action == Create && isNamespace(c.Ref) {
-			_, created := p.journal.Applied(c)
-			next.newNamespaces[c.Ref.Name] = !created
+			next.newNamespaces[c.Ref.Name] = !p.journal.hasApplied(c)
 		}
 	}
 	next.Stages = next.schedule()

@@ -19,10 +19,7 @@ import (
 func (p *Plan) MakeRoom(shortage rollout.Shortage, journal Journal) Planner {
 	return func(seen *Observation) (*Plan, *Needs, error) {
 		f := &facts{seen: seen}
-		candidates := p.Filter(func(c *Change) bool {
-			_, deleted := journal.Applied(c)
-			return c.Action == Delete && rollout.IsWorkload(c.Ref) && !deleted
-		})
+		candidates := p.Filter(func(c *Change) bool { return c.dropsWorkload() && !journal.hasApplied(c) })
 		var holders []*Change
 		if i := slices.IndexFunc(p.Changes, func(c *Change) bool { return c.Ref == shortage.Workload }); i >= 0 && len(candidates) > 0 {
 			holders = f.holders(shortage, p.Changes[i].Resource, candidates)

@@ -166,15 +166,11 @@ func (p *planner) usedByServingWorkloads() map[kube.Ref]kube.Ref {
 // isServing reports whether the failed revision has taken over from the one before it.
 func (p *planner) isServing() bool {
 	failed, journal := p.undo.Failed, p.undo.Journal
-	dropsWorkload := func(c *Change) bool { return c.Action == Delete && rollout.IsWorkload(c.Ref) }
-	if journal.Reached(PhasePrune) || slices.ContainsFunc(failed.Changes, func(c *Change) bool {
-		_, deleted := journal.Applied(c)
-		return dropsWorkload(c) && deleted
-	}) {
+	if journal.Reached(PhasePrune) || slices.ContainsFunc(failed.Changes, func(c *Change) bool { return c.dropsWorkload() && journal.hasApplied(c) }) {
 		return true
 	}
 	workloads := p.writtenWorkloads()
-	replaces, ready := slices.ContainsFunc(failed.Changes, dropsWorkload), len(workloads) > 0
+	replaces, ready := slices.ContainsFunc(failed.Changes, (*Change).dropsWorkload), len(workloads) > 0
 	for c, live := range workloads {
 		replaces = replaces || c.Live != nil
 		ready = ready && rollout.Report(live).State == rollout.Ready
