@@ -27,7 +27,7 @@ func (r *Run) wait(ctx context.Context, step plan.Step) plan.Entry {
 	case plan.UntilComplete:
 		e = r.awaitHook(ctx, e)
 	case plan.UntilReady:
-		e.Err = r.awaitRollout(ctx)
+		e.Err = r.awaitRollout(ctx, step)
 	}
 	if e.Err != nil {
 		e.Outcome = plan.Failed
@@ -118,7 +118,7 @@ func (r *Run) awaitHook(ctx context.Context, e plan.Entry) plan.Entry {
 	next := slices.IndexFunc(stages, func(s plan.Stage) bool { return s.Phase == plan.PhaseRollout })
 	if next >= 0 && e.Step.Phase == plan.PhasePostHooks {
 		watching.Go(func() {
-			if broken = r.watchBesideHook(ctx, e.Step.Ref); broken != nil {
+			if broken = r.watchBesideHook(ctx, e.Step.Ref, stages[next].Steps[0]); broken != nil {
 				stop()
 			}
 		})
@@ -138,10 +138,10 @@ func (r *Run) awaitHook(ctx context.Context, e plan.Entry) plan.Entry {
 
 // watchBesideHook returns the failure of a workload that no hook can repair. Any other is named at once, and
 // judged after the hooks: an app may crash until a post- hook has migrated its database.
-func (r *Run) watchBesideHook(ctx context.Context, hook kube.Ref) error {
+func (r *Run) watchBesideHook(ctx context.Context, hook kube.Ref, rolloutStep plan.Step) error {
 	opts := r.opts.Rollout
 	opts.Timeout = 0
-	targets := slices.DeleteFunc(r.plan.Targets(r.Journal()), func(t rollout.Target) bool {
+	targets := slices.DeleteFunc(r.plan.Targets(rolloutStep, r.Journal()), func(t rollout.Target) bool {
 		return !t.Blocking || !rollout.IsWorkload(kube.RefOf(t.Object))
 	})
 	// The hook may fail before a verdict is due, and for this very problem.
@@ -167,9 +167,9 @@ func (r *Run) watchBesideHook(ctx context.Context, hook kube.Ref) error {
 	return nil
 }
 
-func (r *Run) awaitRollout(ctx context.Context) error {
+func (r *Run) awaitRollout(ctx context.Context, step plan.Step) error {
 	opts := r.opts.Rollout
-	opts.WaitForJobs = r.plan.WaitsForJobs()
+	opts.WaitForJobs = r.plan.WaitsForJobs(step)
 	opts.OnShortage = func(shortage rollout.Shortage) { r.makeRoom(ctx, shortage) }
 	if r.plan.DeletesStuckPods() {
 		opts.DeleteStuckPod = func(pod *kube.Object) error {
@@ -181,7 +181,7 @@ func (r *Run) awaitRollout(ctx context.Context) error {
 			return nil
 		}
 	}
-	_, err := rollout.Watch(ctx, r.reader.client, r.plan.Targets(r.Journal()), opts, r.emitRollout)
+	_, err := rollout.Watch(ctx, r.reader.client, r.plan.Targets(step, r.Journal()), opts, r.emitRollout)
 	return err
 }
 

@@ -141,6 +141,8 @@ type Extra struct {
 	// Adopted lists the objects that existed before this revision took them over.
 	Adopted   []kube.Ref `json:"adopted,omitempty"`
 	HookEdits []HookEdit `json:"hook_edits,omitempty"`
+	// Ordered says that the revision was applied in the order of its sync waves and weights.
+	Ordered bool `json:"ordered,omitzero"`
 	// UndoOf is the failed revision that this one undid.
 	UndoOf int `json:"undo_of,omitzero"`
 	// Templates is a digest of the chart's templates.

@@ -44,6 +44,11 @@ type Claim struct {
 	Written bool
 }
 
+// TemplateClaim stands for the claims that a StatefulSet makes from one of its templates.
+func TemplateClaim(template, set string) Claim {
+	return Claim{Name: template + "-" + set + "-", PerPod: true}
+}
+
 // ClaimsOf returns the PersistentVolumeClaims that a Pod, or the pods of obj, use.
 func ClaimsOf(obj *Object) []Claim {
 	written := map[string]bool{}
@@ -57,7 +62,9 @@ func ClaimsOf(obj *Object) []Claim {
 	var claims []Claim
 	for _, template := range nested.Items(obj.Object, "spec", "volumeClaimTemplates") {
 		volume := nested.Get[string](template, "metadata", "name")
-		claims = append(claims, Claim{Name: volume + "-" + obj.GetName() + "-", PerPod: true, Written: written[volume]})
+		claim := TemplateClaim(volume, obj.GetName())
+		claim.Written = written[volume]
+		claims = append(claims, claim)
 	}
 	for _, volume := range nested.Items(PodSpec(obj), "volumes") {
 		if source := nested.Get[map[string]any](volume, "persistentVolumeClaim"); source != nil {

@@ -58,6 +58,9 @@ func (r *Release) newOperation(s *snapshot, kind Operation, opts Options, record
 	default:
 		op.plan.Revision = s.history.NextVersion()
 	}
+	// A revision is taken apart, and restored, in the order in which it was applied.
+	record.Extra.Ordered = record.Extra.Ordered || opts.Ordered
+	op.request.Revision, op.request.Ordered = op.plan.Revision, record.Extra.Ordered
 	for _, err := range s.Corrupt {
 		op.addNotices(err.Error() + "; what only that revision made is left alone")
 	}
@@ -88,7 +91,7 @@ func (op *operation) makePlan(ctx context.Context, preview bool) (err error) {
 	if err != nil {
 		return err
 	}
-	op.plan.Plan = p.WithNotices(notices...)
+	op.plan.Plan = p.WithNotices(slices.Concat(notices, p.OrderNotices())...)
 	if onlyLooksForDrift := preview && op.plan.Operation == Repair; !onlyLooksForDrift {
 		op.addNotices(op.notRestarted()...)
 	}

@@ -62,7 +62,7 @@ func restored(target, current *history.Record) *history.Record {
 		Hooks:   slices.Clone(target.Hooks),
 		Labels:  target.Labels,
 		Content: target.Content,
-		Extra:   history.Extra{Templates: target.Extra.Templates, Origins: target.Extra.Origins, Generated: target.Extra.Generated},
+		Extra:   history.Extra{Ordered: target.Extra.Ordered, Templates: target.Extra.Templates, Origins: target.Extra.Origins, Generated: target.Extra.Generated},
 		Unknown: target.Unknown,
 	}
 	for i := range record.Hooks {

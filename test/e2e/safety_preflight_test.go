@@ -97,7 +97,7 @@ func TestImmutableFields(t *testing.T) {
 	for name, c := range map[string]struct{ before, after, ref, field string }{
 		"selector":       {testenv.Deployment("web", "web:1", 1), relabeled, "Deployment/web", "spec.selector"},
 		"job":            {safetyJob("{name: j}", "job:1", ""), safetyJob("{name: j}", "job:2", ""), "Job/j", "spec.template"},
-		"claim template": {safetyDatabase("db", "1Gi"), safetyDatabase("db", "2Gi"), "StatefulSet/db", "volumeClaimTemplates"},
+		"claim template": {safetyDatabase("db", "1Gi"), strings.Replace(safetyDatabase("db", "1Gi"), "ReadWriteOnce", "ReadWriteMany", 1), "StatefulSet/db", "volumeClaimTemplates"},
 		"set's selector": {safetyDatabase("db", "1Gi"), safetyDatabase("store", "1Gi"), "StatefulSet/db", "selector"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,6 +18,9 @@ const (
 	Keep   Action = "keep"   // the field stays as it is
 )
 
+// RestartMark is the annotation on a pod template by which a deploy replaces pods whose configuration has changed.
+const RestartMark = "kubectl-release/restarted-by"
+
 // Field is the decision on one field. A map is reported key by key. An item that enters or leaves a keyed
 // list is one field, and so are a list that has no key and a block of settings that goes whole.
 type Field struct {
@@ -64,5 +67,5 @@ func (f Field) Routine() bool {
 	case RuleUnchanged, RuleServerDefault, RuleSameValue, ruleAssigned, ruleAlias:
 		return f.Action == Keep
 	}
-	return false
+	return f.Action == Keep && strings.Contains(f.Path, RestartMark)
 }

@@ -2,9 +2,12 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
@@ -34,6 +37,7 @@ const (
 	roleNamespace             // made by --create-namespace
 	roleHook
 	roleCleanUp // a hook's deletion by its policy
+	roleWait    // no object: the wait between two levels of an order
 	roleReapply // an ordinary object again, after a hook of the same name
 )
 
@@ -41,7 +45,8 @@ const (
 type changeID struct {
 	role role
 	ref  kube.Ref // not set for hooks, whose kind may be unknown at first
-	hook int      // the hook's position in the request, from 1
+	// number is a hook's position in the request, from 1, or the level that a wait ends.
+	number int
 }
 
 // Change is the plan for one object. The methods in this file are the only code that sets its Action.
@@ -87,8 +92,11 @@ type Change struct {
 	readAgain   bool           // it is planned again just before its write
 	// leftByFailure marks a workload to which a failed revision that still stands gave another spec.
 	leftByFailure bool
-	check         checkState
-	cause         error // the server's error behind Problem
+	position      position
+	// grown names the claim templates of a StatefulSet that get larger; for one of its claims, the one that it is from.
+	grown []string
+	check checkState
+	cause error // the server's error behind Problem
 }
 
 // Writes reports whether carrying out the change sends anything to the cluster.
@@ -108,6 +116,7 @@ const (
 	byPatch mergeMode = iota
 	byReplace
 	byRecreate
+	byGrowth // byRecreate that keeps what others have added, so that no pod is replaced
 )
 
 // Merged returns the change that a three-way merge of c.Input gives.
@@ -134,6 +143,8 @@ func (c Change) merged(mode mergeMode) (*Change, error) {
 			whole.Merged = nested.With(whole.Merged, replicas, "spec", "replicas")
 		}
 		return c.created(&kube.Object{Object: whole.Merged}), nil
+	case mode == byGrowth:
+		return c.created(creatable(c.Predicted)), nil
 	case mode == byReplace:
 		whole, err := merge.Replacement(c.Input)
 		c.Action, c.body = Update, &kube.Object{Object: whole}
@@ -208,6 +219,36 @@ func (c Change) compared() *Change {
 			c.Action = Unchanged
 		}
 	}
+	return &c
+}
+
+// withRestartMark sets the annotation on a workload's pod template that replaces its pods. Nil removes it.
+func (c Change) withRestartMark(value any, cause string) *Change {
+	path := []string{"spec", "template", "metadata", "annotations", merge.RestartMark}
+	field := merge.Field{Path: fmt.Sprintf("spec.template.metadata.annotations[%q]", merge.RestartMark), Action: merge.Change, Live: restartMarkOf(c.Live), Desired: value, Cause: cause}
+	if reflect.DeepEqual(field.Live, value) {
+		return &c
+	} else if value == nil {
+		field.Action = merge.Remove
+	}
+	result := *c.Merge
+	result.Merged = nested.With(result.Merged, value, path...)
+	result.Fields = append(filter(result.Fields, func(f merge.Field) bool { return f.Path != field.Path }), field)
+	c.Merge, c.Fields, c.Predicted = &result, result.Fields, &kube.Object{Object: nested.With(c.Predicted.Object, value, path...)}
+	if c.body != nil {
+		c.body = c.Predicted
+		return &c
+	}
+	var patch map[string]any
+	_ = kjson.Unmarshal(result.Patch, &patch) // there may be none
+	text, _ := json.Marshal(value)            // so that a null stays in the patch
+	result.Patch, _ = json.Marshal(nested.With(patch, json.RawMessage(text), path...))
+	c.Action, c.patch, c.patchType = Update, result.Patch, result.PatchType
+	return &c
+}
+
+func (c Change) at(place position) *Change {
+	c.position = place
 	return &c
 }
 

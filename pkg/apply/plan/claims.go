@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/internal/words"
@@ -150,12 +149,8 @@ func (p *planner) keepClaims(c Change) Change {
 	switch {
 	case c.Live == nil:
 	case isClaim(c.Ref):
-		path := []string{"spec", "resources", "requests", "storage"}
-		size := nested.Get[string](c.Live.Object, path...)
-		live, liveErr := resource.ParseQuantity(size)
-		wanted, wantedErr := resource.ParseQuantity(fmt.Sprint(nested.Get[any](c.Desired.Object, path...)))
-		if liveErr == nil && wantedErr == nil && live.Cmp(wanted) > 0 {
-			return hold(fmt.Sprintf("stays at %s, because a claim cannot shrink", size), path...)
+		if size := sizeOf(c.Live.Object); size.Cmp(sizeOf(c.Desired.Object)) > 0 {
+			return hold(fmt.Sprintf("stays at %s, because a claim cannot shrink", &size), "spec", "resources", "requests", "storage")
 		}
 	case p.undo != nil && deletesClaims(c.Desired, whenScaled) && replicasOf(c.Desired) < replicasOf(c.Live):
 		if older := p.olderClaims(c.Live, replicasOf(c.Desired)); len(older) > 0 {

@@ -42,7 +42,11 @@ func (p *planner) planDeletions() []*Change {
 			changes[i] = p.decideHolder(*c, changes)
 		}
 	}
-	return changes
+	var recorded []located
+	for _, at := range p.dropped {
+		recorded = append(recorded, at.located)
+	}
+	return p.putInOrder(changes, recorded, false)
 }
 
 func (p *planner) decideDeletion(at *past) *Change {

@@ -3,10 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"example.com/kubectl-release/internal/nested"
-	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -30,72 +27,13 @@ func (c *Change) withPodsBefore() *kube.Object {
 	return c.Live
 }
 
-// ChangesData reports whether a change gives a ConfigMap or a Secret that exists other data.
-func (c *Change) ChangesData() bool {
-	return c.Live != nil && c.Desired != nil && c.Writes() && (c.Ref.Is("", kube.ConfigMaps.Kind) || c.Ref.Is("", kube.Secrets.Kind)) &&
-		slices.ContainsFunc(c.Fields, func(f merge.Field) bool { return changesValue(f) && !strings.HasPrefix(f.Path, "metadata") })
-}
-
-// NotRestarted maps each workload whose pods keep running to the changed ConfigMaps and Secrets that they read.
-func (p *Plan) NotRestarted() map[kube.Ref][]kube.Ref {
-	changed := map[kube.Ref]bool{}
-	for _, c := range p.Filter((*Change).ChangesData) {
-		changed[c.Ref] = true
-	}
-	stale := map[kube.Ref][]kube.Ref{}
-	for _, c := range p.Changes {
-		if len(changed) == 0 || c.Live == nil || c.Desired == nil || !rollout.IsWorkload(c.Ref) {
-			continue
-		}
-		for _, ref := range configOf(c.Live) {
-			if !changed[ref] || slices.Contains(stale[c.Ref], ref) {
-				continue
-			}
-			if effect, _ := c.Effect(); !effect.Template && c.Action != Recreate && replicasOf(c.Live) > 0 {
-				stale[c.Ref] = append(stale[c.Ref], ref)
-			}
-		}
-	}
-	return stale
-}
-
-// configOf lists the ConfigMaps and Secrets that a workload's pods read.
-func configOf(workload *kube.Object) []kube.Ref {
-	var refs []kube.Ref
-	read := func(source map[string]any, configMapKey, secretKey string) {
-		secret := nested.Get[map[string]any](source, secretKey)
-		for kind, name := range map[string]string{
-			kube.ConfigMaps.Kind: nested.Get[string](source, configMapKey, "name"),
-			kube.Secrets.Kind:    cmp.Or(nested.Get[string](secret, "name"), nested.Get[string](secret, "secretName")),
-		} {
-			if name != "" {
-				refs = append(refs, kube.Ref{Kind: kind, Namespace: workload.GetNamespace(), Name: name})
-			}
-		}
-	}
-	for _, volume := range nested.Items(kube.PodSpec(workload), "volumes") {
-		for _, source := range append(nested.Items(volume, "projected", "sources"), volume) {
-			read(source, "configMap", "secret")
-		}
-	}
-	for _, container := range kube.Containers(workload) {
-		for _, source := range nested.Items(container, "envFrom") {
-			read(source, "configMapRef", "secretRef")
-		}
-		for _, variable := range nested.Items(container, "env") {
-			read(nested.Get[map[string]any](variable, "valueFrom"), "configMapKeyRef", "secretKeyRef")
-		}
-	}
-	return refs
-}
-
-// Targets returns what the wait for the rollout watches, as the journal has left it.
-func (p *Plan) Targets(journal Journal) []rollout.Target {
+// Targets returns what a wait until ready watches, as the journal has left it.
+func (p *Plan) Targets(wait Step, journal Journal) []rollout.Target {
 	first, latest := journal.firstWrites(), journal.latest()
 	var targets []rollout.Target
 	for _, c := range p.Changes {
 		current := cmp.Or(latest[c.Ref], c.Live)
-		if c.Desired == nil || current == nil || c.FromCRDs {
+		if c.Desired == nil || current == nil || c.FromCRDs || wait.id.role == roleWait && !wait.awaits(c) {
 			continue
 		}
 		target := rollout.Target{Resource: c.Resource, Object: current, Desired: c.Desired}
@@ -106,7 +44,7 @@ func (p *Plan) Targets(journal Journal) []rollout.Target {
 			effect, _ = rollout.Replaces(write.Step.Change.withPodsBefore(), current)
 		}
 		switch {
-		case p.request.Wait == WaitForAll, p.request.WaitForJobs && c.Ref.IsJob():
+		case wait.id.role == roleWait, p.request.Wait == WaitForAll, p.request.WaitForJobs && c.Ref.IsJob():
 			target.Blocking = true
 		case p.request.Wait == WaitForHooks:
 		case isCRD(c.Ref):
@@ -127,5 +65,5 @@ func (p *Plan) DeletesStuckPods() bool {
 		request.Goal == ToDeploy && slices.ContainsFunc(request.Applied, func(r Revision) bool { return r.Failed })
 }
 
-// WaitsForJobs reports whether the wait for the rollout lasts until the release's Jobs are complete.
-func (p *Plan) WaitsForJobs() bool { return p.request.WaitForJobs }
+// WaitsForJobs reports whether a wait until ready lasts until its Jobs are complete.
+func (p *Plan) WaitsForJobs(wait Step) bool { return p.request.WaitForJobs || wait.id.role == roleWait }

@@ -97,13 +97,13 @@ func (p *planner) planHooks() []*Change {
 	var changes []*Change
 	for i, at := range p.hooks {
 		start := func(r role) Change {
-			c := p.start(changeID{role: r, hook: i + 1}, at)
+			c := p.start(changeID{role: r, number: i + 1}, at)
 			c.Hook = &p.Hooks[i]
 			return c
 		}
 		changes = append(changes,
-			p.decide(changeID{role: roleHook, hook: i + 1}, func() *Change { return p.decideHook(start(roleHook), at) }),
-			p.decide(changeID{role: roleCleanUp, hook: i + 1}, func() *Change { return p.decideCleanUp(start(roleCleanUp)) }))
+			p.decide(changeID{role: roleHook, number: i + 1}, func() *Change { return p.decideHook(start(roleHook), at) }),
+			p.decide(changeID{role: roleCleanUp, number: i + 1}, func() *Change { return p.decideCleanUp(start(roleCleanUp)) }))
 	}
 	return filter(changes, func(c *Change) bool { return c != nil })
 }
@@ -119,7 +119,7 @@ func (p *planner) decideHook(c Change, at located) *Change {
 		return c.refused(at.problem)
 	case tried && p.seen.Forbidden[c.Ref] != nil:
 		return c.refused("an object has its name, and you may not read it to see whose it is")
-	case c.Live != nil && kube.Annotation(c.Live, hookRunAnnotation) == p.hookRun(c.id.hook):
+	case c.Live != nil && kube.Annotation(c.Live, hookRunAnnotation) == p.hookRun(c.id.number):
 		return c.unchanged() // our own write, whose reply was lost
 	}
 	c = p.allowForDeletion(c)
@@ -193,7 +193,7 @@ func (p *planner) stillRunning(c Change) []*kube.Object {
 		return nil
 	}
 	found := map[kube.Ref]*kube.Object{c.Ref: c.Live}
-	if slices.IndexFunc(p.hooks, func(at located) bool { return at.ref.RunsOnce() }) == c.id.hook-1 {
+	if slices.IndexFunc(p.hooks, func(at located) bool { return at.ref.RunsOnce() }) == c.id.number-1 {
 		for _, obj := range p.hooksOfFailedRevisions() {
 			found[kube.RefOf(obj)] = obj
 		}
@@ -241,7 +241,7 @@ func (p *planner) decideCleanUp(c Change) *Change {
 	if afterFailure && p.journal.FailedHook().Hook.Index == c.Hook.Index {
 		policy = chart.HookFailed
 	}
-	ours := c.Live != nil && kube.Annotation(c.Live, hookRunAnnotation) == p.hookRun(c.id.hook)
+	ours := c.Live != nil && kube.Annotation(c.Live, hookRunAnnotation) == p.hookRun(c.id.number)
 	switch {
 	case !slices.Contains(c.Hook.DeletePolicies, policy) || !p.mayDeleteHook(c.Ref):
 		return nil

@@ -56,3 +56,12 @@ func contentOf(obj *kube.Object) *kube.Object {
 	}
 	return &kube.Object{Object: fields}
 }
+
+// creatable returns a stored object without what only the server may set.
+func creatable(obj *kube.Object) *kube.Object {
+	fields := contentOf(obj).Object
+	for _, key := range []string{"uid", "creationTimestamp"} {
+		fields = nested.With(fields, nil, "metadata", key)
+	}
+	return &kube.Object{Object: fields}
+}

@@ -160,7 +160,7 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 		return c.kept("you may not read it")
 	}
 	before := p.past[c.Ref]
-	c.leftByFailure = before != nil && rollout.IsWorkload(c.Ref) && before.differsFromGood()
+	c.leftByFailure = before != nil && rollout.IsWorkload(c.Ref) && before.differsIn("spec")
 	c = p.allowForDeletion(p.allowForRecreate(c, at))
 	c.Input = p.mergeInput(at, c.Live)
 	c.Input.Schema, c.Input.Scaler = shared.schemas[c.Resource.GVK()], shared.scalers.of(c.Ref, c.Live)
@@ -171,6 +171,8 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 	if p.Goal.restores() {
 		c = p.keepClaims(c)
 	}
+	c, cannotResize := p.resizeTemplates(c)
+	at.problem = cmp.Or(at.problem, cannotResize)
 	next, err := c.merged(p.modeOf(c))
 	switch {
 	case err != nil:
@@ -179,7 +181,7 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 		return next.refused(at.problem)
 	case c.Live == nil:
 		next.Expired = before != nil && c.Ref.IsJob() && nested.Get[any](before.Object.Object, "spec", "ttlSecondsAfterFinished") != nil
-		return next
+		return p.keepOrphanCount(next)
 	case ownerless:
 		return next
 	}
@@ -195,6 +197,8 @@ func (p *planner) modeOf(c Change) mergeMode {
 	case c.id.role != roleObject:
 	case p.recreates(c.Ref, c.Live):
 		return byRecreate
+	case c.onlyGrows():
+		return byGrowth
 	// The server refuses to replace a bound claim or volume, since the manifest lacks the binding.
 	case p.ForceReplace && !isClaim(c.Ref) && !isVolume(c.Ref):
 		return byReplace

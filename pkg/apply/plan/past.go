@@ -52,10 +52,10 @@ func (l locator) placeApplied(revisions []Revision) (map[kube.Ref]*past, []*past
 	return byRef, ordered
 }
 
-// differsFromGood reports whether a failed revision that still stands gave the object another spec.
-func (p *past) differsFromGood() bool {
+// differsIn reports whether a failed revision that still stands gave one of the object's top fields another value.
+func (p *past) differsIn(fields ...string) bool {
 	return !p.good || slices.ContainsFunc(p.versions[1:], func(version map[string]any) bool {
-		return !reflect.DeepEqual(version["spec"], p.versions[0]["spec"])
+		return slices.ContainsFunc(fields, func(field string) bool { return !reflect.DeepEqual(version[field], p.versions[0][field]) })
 	})
 }
 

@@ -83,6 +83,7 @@ func (p *planner) plan(base Plan) (*Plan, *Needs, error) {
 	if err != nil || p.needs != nil {
 		return nil, p.needs, err
 	}
+	objects = p.withGrownClaims(p.restartReaders(p.putInOrder(objects, p.desired, p.Goal == ToDeploy)))
 	all := slices.Concat(p.planNamespace(), objects, deletions, hooks)
 	all = p.guardCRDs(all)
 	if p.undo != nil {
@@ -184,9 +185,9 @@ func (p *planner) isOpen(id changeID) bool {
 	case p.previous == nil, p.moved[id]:
 		return true
 	case id.role == roleCleanUp:
-		return p.cleansUpAfterFailure(p.Hooks[id.hook-1])
+		return p.cleansUpAfterFailure(p.Hooks[id.number-1])
 	case id.role == roleHook:
-		return p.allMoved && !p.Hooks[id.hook-1].isPre()
+		return p.allMoved && !p.Hooks[id.number-1].isPre()
 	}
 	return p.allMoved && id.role == roleObject && (!p.CreateNamespace || id.ref != p.namespaceRef())
 }

@@ -79,7 +79,9 @@ func (p *Plan) refuse(c Change, err error) *Change {
 		c.cause = &apierrors.StatusError{ErrStatus: metav1.Status{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason}}
 	}
 	lines := []string{r.describe(c.Ref)}
-	if c.Action == Update && r.immutable && c.Hook == nil {
+	if isClaim(c.Ref) && len(c.grown) > 0 {
+		lines = append(lines, "A claim can grow only if it is bound and its StorageClass has allowVolumeExpansion. Keep the size, or change the class.")
+	} else if c.Action == Update && r.immutable && c.Hook == nil {
 		lines = append(lines, p.immutableWayOut(c, r))
 	}
 	if r.unserved || r.malformed {

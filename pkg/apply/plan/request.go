@@ -38,6 +38,9 @@ type Options struct {
 	LaxFields     bool     // let the server drop unknown fields in place of refusing them
 	KeptFields    bool     // list the fields that stay, too
 	SkipPreflight bool     // make no dry run before the first write
+	Ordered       bool     // apply and delete in the order of Argo CD's sync waves and werf's weights
+	// RestartOnChange replaces the pods that read a ConfigMap or a Secret which the plan changes.
+	RestartOnChange bool
 }
 
 // Goal is the kind of operation that a plan is for.
@@ -75,6 +78,8 @@ type Request struct {
 	CRDs    []Manifest // from crds/
 	// OtherCRDs names the definitions in crds/ that need no work. An earlier revision's template must not take them along.
 	OtherCRDs []string
+	// Revision is the number that the operation will record.
+	Revision int
 	// Hooks are those that will run, in order.
 	Hooks []Hook
 	// CreateNamespace says that the release's Namespace is missing, and is created first.

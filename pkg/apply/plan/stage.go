@@ -97,10 +97,12 @@ func (p *Plan) schedule() []Stage {
 		case s.phase == PhasePreHooks, s.phase == PhasePostHooks:
 			s.addHooks(changes, failedHook != nil)
 		case s.phase == PhaseMakeRoom, s.phase == PhasePrune:
-			s.addDeletions(changes)
+			for i, level := range slices.Backward(levels(filter(changes, (*Change).Writes))) {
+				s.addDeletions(level, i > 0 || s.phase == PhaseMakeRoom || p.request.Wait == WaitForAll)
+			}
 		case s.phase != PhaseRollout:
 			// The pods of the release's own webhook may be among the later kinds.
-			s.addWrites(filter(changes, func(c *Change) bool { return !s.postponed[c.id] }))
+			s.addLevels(filter(changes, func(c *Change) bool { return !s.postponed[c.id] }))
 			s.addWrites(filter(changes, func(c *Change) bool { return s.postponed[c.id] }))
 		case p.request.Wait != WaitForHooks || p.request.WaitForJobs:
 			s.add(Step{Verb: VerbWait, Until: UntilReady})
@@ -141,6 +143,23 @@ func (s *scheduler) addObservations(changes []*Change) {
 	})
 	for _, c := range changes {
 		s.earlier[c.Ref] = true
+	}
+}
+
+// addLevels applies objects in the order that the chart asks for. It waits only if a later level has work.
+func (s *scheduler) addLevels(changes []*Change) {
+	all, lastWithWork := levels(changes), 0
+	for i, level := range all {
+		if slices.ContainsFunc(level, (*Change).Writes) {
+			lastWithWork = i
+		}
+	}
+	for i, level := range all {
+		s.addWrites(level)
+		wait := Step{Verb: VerbWait, Until: UntilReady, id: changeID{role: roleWait, number: level[0].position.level}}
+		if i < lastWithWork && slices.ContainsFunc(level, wait.awaits) {
+			s.add(wait)
+		}
 	}
 }
 
@@ -207,8 +226,7 @@ func (s *scheduler) addHooks(changes []*Change, failed bool) {
 
 // addDeletions deletes an operator after the objects whose finalizers it removes, and waits for those. With
 // --delete-data, a CRD takes other such objects with it.
-func (s *scheduler) addDeletions(changes []*Change) {
-	changes = filter(changes, (*Change).Writes)
+func (s *scheduler) addDeletions(changes []*Change, wait bool) {
 	hasOperator := slices.ContainsFunc(changes, mayBeOperator)
 	var first, definitions, rest []*Change
 	for _, c := range changes {
@@ -223,7 +241,7 @@ func (s *scheduler) addDeletions(changes []*Change) {
 	}
 	s.addDeletionStages(first, true)
 	s.addDeletionStages(definitions, true)
-	s.addDeletionStages(rest, s.phase == PhaseMakeRoom || s.request.Wait == WaitForAll)
+	s.addDeletionStages(rest, wait)
 }
 
 func (s *scheduler) addDeletionStages(changes []*Change, wait bool) {

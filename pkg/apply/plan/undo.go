@@ -78,7 +78,7 @@ func (u Undo) reasonToStop() string {
 
 func (u Undo) request() Request {
 	failed := u.Failed.request
-	r := Request{Options: Options{LaxFields: true}, Goal: ToUninstall, Owner: failed.Owner, Hooks: u.Hooks, RunID: u.RunID, undo: &u}
+	r := Request{Options: Options{LaxFields: true, Ordered: failed.Ordered}, Goal: ToUninstall, Owner: failed.Owner, Hooks: u.Hooks, RunID: u.RunID, undo: &u}
 	if failed.Wait == WaitForHooks {
 		r.Wait = WaitForHooks
 	}
@@ -144,7 +144,7 @@ func (u Undo) recreated() map[kube.Ref]bool {
 		switch {
 		case e.Step.Verb != VerbDelete || e.Outcome != Done || c == nil || c.id.role != roleObject:
 		case c.Action == Recreate:
-			refs[c.Ref] = true
+			refs[c.Ref] = !c.onlyGrows() // grown volumes stay
 		case c.deleteFirst && !rollout.IsWorkload(c.Ref):
 			for _, successor := range filter(u.Journal, func(e Entry) bool { return isSuccessorOf(c.Ref, e.Step) && e.Step.Change.Action == Create }) {
 				refs[successor.Step.Ref] = true

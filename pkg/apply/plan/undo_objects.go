@@ -59,11 +59,7 @@ func (p *planner) createAgain(c Change, before *kube.Object) *Change {
 	case holdsData(c.Ref):
 		return c.notRestored("--delete-data has deleted it with its data")
 	}
-	body := before.Object
-	for _, key := range []string{"uid", "creationTimestamp"} {
-		body = nested.With(body, nil, "metadata", key)
-	}
-	next := c.created(&kube.Object{Object: body})
+	next := c.created(creatable(before))
 	if next.Action == Recreate && isStatefulSet(c.Ref) {
 		return p.findOrphans(*next)
 	}

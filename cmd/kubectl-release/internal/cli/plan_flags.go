@@ -22,6 +22,7 @@ func (f *changeFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")
 	flags.BoolVar(&f.opts.DeleteData, "delete-data", false, "also delete claims, volumes, Namespaces, and CRDs that still have objects")
+	flags.BoolVar(&f.opts.Ordered, "ordered", false, "apply and delete in the order of Argo CD's sync waves and werf's weights")
 	flags.BoolVar(&f.opts.SkipPreflight, "skip-preflight", false, "make no dry run before the first write, as for a policy that refuses an object until others exist")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print the values of Secrets")
 }
@@ -31,6 +32,7 @@ func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
 	f.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND[.GROUP]/NAME` and make it again, as a change to an immutable field needs")
+	flags.BoolVar(&f.opts.RestartOnChange, "restart-on-change", false, "replace the pods that read a ConfigMap or a Secret which this changes")
 	flags.BoolVar(&f.opts.TakeOwnership, "take-ownership", false, "adopt objects that exist and are not this release's")
 	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects whole in place of patching them, which drops what others added")
 	flags.BoolVar(&f.opts.ForceReplace, "force", false, "the same as --force-replace")
