@@ -33,7 +33,7 @@ test-all: test-programs
 
 # Tests would install these themselves, but silently, and against their time limit.
 test-programs:
-	@$(TOOL) $(SANDBOX_PROGRAMS) helm helm4.2 helm3 actionlint kubectl-krew validate-krew-manifest >/dev/null
+	@$(TOOL) $(SANDBOX_PROGRAMS) helm helm4.2 helm3 sops age-keygen actionlint kubectl-krew validate-krew-manifest >/dev/null
 
 lint:
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run ./...

@@ -33,6 +33,8 @@ type entry struct {
 	part yamldata.Part
 	head
 	err error
+	// encrypted is set if the document is sound, but holds ciphertext.
+	encrypted error
 }
 
 // head is the part of an object that decides its place in a release.
@@ -68,6 +70,7 @@ func (c *collector) decode(e *entry) error {
 	if err != nil {
 		return err
 	}
+	e.encrypted = checkDecrypted(e.part.Text, value)
 	if c.plain {
 		if err := checkManifest(e.part.Text, value); err != nil {
 			return err
@@ -134,6 +137,9 @@ func textOf(name string, value any) (string, error) {
 
 func (c *collector) firstError() error {
 	for _, e := range c.entries {
+		if e.encrypted != nil {
+			return within(e.file.name, e.encrypted)
+		}
 		if e.err != nil {
 			return documentError(e)
 		}

@@ -32,7 +32,18 @@ const (
 )
 
 // Load reads a chart folder, a chart archive, or plain manifests: a file, a folder or a kustomization.
-func Load(path string) (*Chart, error) {
+func Load(path string) (*Chart, error) { return load(path, nil) }
+
+// LoadDecrypted is Load for manifests that SOPS may have encrypted.
+func LoadDecrypted(path string, decrypt Decrypter) (*Chart, error) {
+	c, err := load(path, decrypt)
+	if err != nil {
+		return nil, err
+	}
+	return c.Decrypted(decrypt)
+}
+
+func load(path string, decrypt Decrypter) (*Chart, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no chart or manifests at %s: %w", path, fs.ErrNotExist)
@@ -45,23 +56,23 @@ func Load(path string) (*Chart, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return loadFolder(path)
+		return loadFolder(path, decrypt)
 	case slices.Contains(kustomizationFiles, info.Name()):
-		return loadKustomization(filepath.Dir(path))
+		return loadKustomization(filepath.Dir(path), decrypt)
 	case info.Name() == metadataFile:
 		return nil, fmt.Errorf("%s is part of a chart: name its folder, %s", path, filepath.Dir(path))
 	}
 	return LoadStream(path, file)
 }
 
-func loadFolder(dir string) (*Chart, error) {
+func loadFolder(dir string, decrypt Decrypter) (*Chart, error) {
 	has := func(name string) bool { _, err := os.Lstat(filepath.Join(dir, name)); return err == nil }
 	switch {
 	case has(metadataFile):
 		c, err := newLoader(true).fromFS(os.DirFS(dir))
 		return c, within(dir, err)
 	case slices.ContainsFunc(kustomizationFiles, has):
-		return loadKustomization(dir)
+		return loadKustomization(dir, decrypt)
 	case has(valuesFile) && has("templates") || has("Chart.yml") || has("chart.yaml"):
 		return nil, fmt.Errorf("%s looks like a chart, but it has no file named exactly Chart.yaml", dir)
 	}

@@ -78,10 +78,10 @@ func loadManifestFolder(dir string) (*Chart, error) {
 }
 
 // loadKustomization builds a folder as kubectl kustomize does: no plugins, and no files from outside its root.
-func loadKustomization(dir string) (*Chart, error) {
+func loadKustomization(dir string, decrypt Decrypter) (*Chart, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), dir)
+	resources, err := krusty.MakeKustomizer(options).Run(decryptingFS{filesys.MakeFsOnDisk(), decrypt}, dir)
 	if err != nil && strings.Contains(err.Error(), "--enable-helm") {
 		return nil, fmt.Errorf("%s has helmCharts, which kustomize renders by running a program named helm\n"+
 			"Run 'kubectl kustomize --enable-helm %[1]s', and pipe its output in, with - as the chart", dir)

@@ -51,6 +51,9 @@ func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepare
 	if c.Plain && len(userValues) > 0 {
 		return nil, errors.New("plain manifests take no values: leave out -f and --set, or use --reset-values on a release that had a chart")
 	}
+	if err := checkValuesDecrypted(c, userValues); err != nil {
+		return nil, err
+	}
 	p, err := resolve(c, userValues, opts.Origins)
 	if err != nil {
 		return nil, err

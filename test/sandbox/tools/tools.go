@@ -60,6 +60,8 @@ var programs = map[string]program{
 		conda: "golangci-lint=2.12.2", module: "golangci-lint", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", version: "2.12.2",
 	},
 	"actionlint": {conda: "actionlint=1.7.12", module: "actionlint", pkg: "github.com/rhysd/actionlint/cmd/actionlint", version: "1.7.12"},
+	"sops":       {conda: "go-sops=3.13.1", module: "sops", pkg: "github.com/getsops/sops/v3/cmd/sops", version: "3.13.3"},
+	"age-keygen": {conda: "age=1.3.1", module: "sops", pkg: "filippo.io/age/cmd/age-keygen", version: "1.4.0"},
 
 	"kubectl-krew":           {module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "0.4.3"},
 	"validate-krew-manifest": {module: "krew", pkg: "sigs.k8s.io/krew/cmd/validate-krew-manifest", version: "0.4.3"},

@@ -30,7 +30,7 @@ type valueFlags struct {
 
 func (f *valueFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input; later files win")
+	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input, and decrypt it if SOPS has encrypted it; later files win")
 	flags.StringArrayVar(&f.typed, "set", nil, "set values: a.b=1,c[0]=x,d={y,z}")
 	flags.StringArrayVar(&f.strings, "set-string", nil, "set values as strings: tag=1.10")
 	flags.StringArrayVar(&f.json, "set-json", nil, `set values from JSON: ports=[80,443], or one object {"a":1}`)
@@ -55,18 +55,21 @@ func (f *valueFlags) read(ctx context.Context, a *app, fetch func(context.Contex
 		return readLimited("standard input", a.In)
 	}
 	addFile := func(name string) error {
-		data, err := read(name)
+		data, err := a.readDecrypted(ctx, name, read)
 		if err != nil {
 			return fmt.Errorf("read values: %w", err)
 		}
 		return user.AddFile(valuesLabel(name), data)
+	}
+	setFile := func(pairs string) error {
+		return user.SetFile(pairs, func(name string) ([]byte, error) { return a.readForSetFile(ctx, name, read) })
 	}
 	for _, step := range []struct {
 		arguments []string
 		add       func(string) error
 	}{
 		{f.files, addFile}, {f.json, user.SetJSON}, {f.typed, user.Set}, {f.strings, user.SetString},
-		{f.fromFiles, func(pairs string) error { return user.SetFile(pairs, read) }}, {f.literal, user.SetLiteral},
+		{f.fromFiles, setFile}, {f.literal, user.SetLiteral},
 	} {
 		for _, argument := range step.arguments {
 			if err := step.add(argument); err != nil {
@@ -79,6 +82,7 @@ func (f *valueFlags) read(ctx context.Context, a *app, fetch func(context.Contex
 
 // valuesLabel names a values file in errors and in the stored origins, where a URL's credentials do not belong.
 func valuesLabel(name string) string {
+	name = withoutSecretsScheme(name)
 	if address, err := url.Parse(name); err == nil && address.Host != "" {
 		address.User, address.RawQuery = nil, ""
 		return address.String()

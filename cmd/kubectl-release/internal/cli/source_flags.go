@@ -55,7 +55,11 @@ func (f *sourceFlags) load(ctx context.Context, a *app, ref string) (*chart.Char
 	if err != nil {
 		return nil, err
 	}
-	return archive.Load()
+	loaded, err := archive.Load()
+	if err != nil {
+		return nil, err
+	}
+	return loaded.Decrypted(a.decrypter(ctx))
 }
 
 // checkRepositoryOf explains a ref that is no path, unless it is that of a chart in a known repository.
@@ -90,9 +94,11 @@ func (f *sourceFlags) loadLocal(ctx context.Context, a *app, path string) (loade
 			loaded, err = archive.Load()
 		}
 	case path == "-":
-		loaded, err = chart.LoadStream("stdin", a.In)
+		if loaded, err = chart.LoadStream("stdin", a.In); err == nil {
+			loaded, err = loaded.Decrypted(a.decrypter(ctx))
+		}
 	default:
-		loaded, err = chart.Load(path)
+		loaded, err = chart.LoadDecrypted(path, a.decrypter(ctx))
 	}
 	if err != nil {
 		return nil, err
