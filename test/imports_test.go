@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"pkg/apply"},
 	{"pkg/rollout", "pkg/history"},
 	{"pkg/chart", "pkg/lastapplied", "pkg/kube"},
-	{"internal/sops"},
+	{"internal/sops", "pkg/redact"},
 	{"internal/atomicfile", "internal/gctune", "internal/nested", "internal/parallel", "internal/textenc", "internal/words", "internal/yamldata"},
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/internal/yamldata"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // renderedFile is the output of one template, or a plain manifest.
@@ -21,10 +22,11 @@ type renderedFile struct {
 
 // collector splits files into documents and decodes them, while later templates are still running.
 type collector struct {
-	plain   bool
-	decoder *Decoder
-	queue   *parallel.Queue
-	entries []*entry
+	plain    bool
+	decoder  *Decoder
+	redactor *redact.Redactor
+	queue    *parallel.Queue
+	entries  []*entry
 }
 
 // entry is one document, and what decoding it gave.
@@ -43,8 +45,8 @@ type head struct {
 	annotations map[string]string
 }
 
-func newCollector(plain bool, decoder *Decoder) *collector {
-	return &collector{plain: plain, decoder: decoder, queue: parallel.NewQueue()}
+func newCollector(plain bool, decoder *Decoder, redactor *redact.Redactor) *collector {
+	return &collector{plain: plain, decoder: decoder, redactor: redactor, queue: parallel.NewQueue()}
 }
 
 func (c *collector) add(file renderedFile) {
@@ -68,8 +70,11 @@ func (c *collector) wait() {
 func (c *collector) decode(e *entry) error {
 	value, err := c.decoder.decode(e.part.Text, c.plain)
 	if err != nil {
+		c.redactor.AddText(e.part.Text)
 		return err
 	}
+	object, _ := value.(map[string]any)
+	c.redactor.AddObject(object)
 	e.encrypted = checkDecrypted(e.part.Text, value)
 	if c.plain {
 		if err := checkManifest(e.part.Text, value); err != nil {
@@ -141,7 +146,7 @@ func (c *collector) firstError() error {
 			return within(e.file.name, e.encrypted)
 		}
 		if e.err != nil {
-			return documentError(e)
+			return documentError(e, c.redactor)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"example.com/kubectl-release/internal/yamldata"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // DocumentError reports a template whose output is not valid.
@@ -20,16 +21,17 @@ type DocumentError struct {
 
 	cause    string
 	template []byte
+	redactor *redact.Redactor
 }
 
 // documentError words the failure of an entry. A plain file needs no excerpt, as its reader can open it.
-func documentError(e *entry) error {
+func documentError(e *entry, redactor *redact.Redactor) error {
 	line, cause := yamldata.Explain(e.err, e.part.Text)
 	line = e.part.Line(e.file.text, max(line, 1))
 	if e.file.template == nil {
 		return fmt.Errorf("%s:%d: %s", e.file.name, line, cause)
 	}
-	return &DocumentError{Source: e.file.name, Line: line, Output: e.file.text, cause: cause, template: e.file.template}
+	return &DocumentError{Source: e.file.name, Line: line, Output: e.file.text, cause: cause, template: e.file.template, redactor: redactor}
 }
 
 // Error gives the cause and the numbered lines around it.
@@ -37,7 +39,7 @@ func (e *DocumentError) Error() string {
 	const linesBefore, linesAfter, width = 5, 3, 160
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s renders invalid YAML at line %d of its output: %s", e.Source, e.Line, e.cause)
-	lines := strings.Split(strings.TrimRight(e.Output, "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(e.redactor.Lines(e.Output), "\n"), "\n")
 	// A broken Secret can spill into the documents after it, so the whole file is treated as one.
 	secret := secretKind().MatchString(e.Output)
 	for n := max(e.Line-linesBefore, 1); n <= min(e.Line+linesAfter, len(lines)); n++ {
@@ -67,9 +69,9 @@ func (e *DocumentError) mask(line string) string {
 	indent, key, gap, value := parts[1], parts[2], parts[3], parts[4]
 	switch {
 	case key != "" && !bytes.Contains(e.template, []byte(key)):
-		return indent + "***"
+		return indent + redact.Mask
 	case value == "" || line == "---" || value == "|" || value == "|-" || line == "kind: Secret" || line == "apiVersion: v1":
 		return line
 	}
-	return indent + key + gap + "***"
+	return indent + key + gap + redact.Mask
 }

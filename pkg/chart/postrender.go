@@ -50,7 +50,7 @@ func postRender(ctx context.Context, before *collector, rewrite PostRenderFunc) 
 			if e.err == nil {
 				e.err = err
 			}
-			return nil, documentError(e)
+			return nil, documentError(e, before.redactor)
 		}
 		nodes = append(nodes, parsed...)
 	}
@@ -66,7 +66,7 @@ func postRender(ctx context.Context, before *collector, rewrite PostRenderFunc) 
 	if err != nil {
 		return nil, within("the post-renderer's output", err)
 	}
-	after := newCollector(false, before.decoder)
+	after := newCollector(false, before.decoder, before.redactor)
 	for _, file := range files {
 		after.add(file)
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/kubectl-release/pkg/chart/internal/engine"
 	"example.com/kubectl-release/pkg/chart/internal/tables"
 	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // PrepareOptions adjust Prepare.
@@ -19,6 +20,8 @@ type PrepareOptions struct {
 	SkipSchema bool
 	// Origins says where the user's values were set, for errors and warnings. It may be nil.
 	Origins func() values.Origins
+	// Redactor is told of the values, and of each object that a render makes or looks up. Render masks its errors with it.
+	Redactor *redact.Redactor
 }
 
 // Prepared is a chart with its values, ready to render.
@@ -31,7 +34,8 @@ type Prepared struct {
 	warnings  []string
 	valuesErr error
 	// origins knows the user's values and the chart's defaults.
-	origins func() values.Origins
+	origins  func() values.Origins
+	redactor *redact.Redactor
 }
 
 // Prepare does all that needs no cluster: it chooses the subcharts, merges the values and parses the templates.
@@ -58,9 +62,10 @@ func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepare
 	if err != nil {
 		return nil, err
 	}
-	p.checked = make(chan struct{})
+	p.checked, p.redactor = make(chan struct{}), opts.Redactor
 	go func() {
 		defer close(p.checked)
+		p.noteSecrets()
 		p.warnings, p.valuesErr = p.checkValues(opts.SkipSchema)
 	}()
 	if p.program, err = engine.Parse(p.sources()); err != nil {

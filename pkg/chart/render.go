@@ -56,7 +56,13 @@ type Rendered struct {
 
 // Render runs the templates. It returns nothing if the values do not meet the schema.
 func (p *Prepared) Render(ctx context.Context, opts RenderOptions) (*Rendered, error) {
-	collected := newCollector(p.root.chart.Plain, opts.Decoder)
+	opts.Lookup = p.notingSecrets(opts.Lookup)
+	rendered, err := p.render(ctx, opts)
+	return rendered, p.redactor.Error(err)
+}
+
+func (p *Prepared) render(ctx context.Context, opts RenderOptions) (*Rendered, error) {
+	collected := newCollector(p.root.chart.Plain, opts.Decoder, p.redactor)
 	notes, err := p.produce(ctx, opts, collected.add)
 	collected.wait()
 	select {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Severity says how much a finding matters.
@@ -42,6 +43,8 @@ type Options struct {
 	Namespace   string
 	KubeVersion chart.KubeVersion
 	SkipSchema  bool
+	// Redactor, if set, is told of the values and of what the chart renders.
+	Redactor *redact.Redactor
 }
 
 type linter struct {
@@ -112,7 +115,7 @@ func renderable(c *chart.Chart) *chart.Chart {
 }
 
 func (l *linter) render(ctx context.Context, c *chart.Chart) {
-	prepared, err := chart.Prepare(renderable(c), l.Values, chart.PrepareOptions{SkipSchema: l.SkipSchema, Origins: l.Origins})
+	prepared, err := chart.Prepare(renderable(c), l.Values, chart.PrepareOptions{SkipSchema: l.SkipSchema, Origins: l.Origins, Redactor: l.Redactor})
 	if err != nil {
 		l.add(Error, "", "%v", err)
 		return

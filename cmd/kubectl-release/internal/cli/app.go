@@ -20,6 +20,7 @@ import (
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // app holds what all commands share: the streams, the global flags and the connection that they describe.
@@ -32,6 +33,10 @@ type app struct {
 	color     string
 	debug     bool
 	repoPaths repoPathFlags
+
+	// secrets knows every secret of the run, and masked are the streams that it masks.
+	secrets *redact.Redactor
+	masked  []*redact.Writer
 
 	// cluster connects on first use, so that commands with no need of a cluster read no kubeconfig.
 	cluster func() (*kube.Client, error)
@@ -69,7 +74,8 @@ var helmVariables = map[string]string{
 }
 
 func newApp(streams genericiooptions.IOStreams) *app {
-	a := &app{IOStreams: streams, kubeFlags: genericclioptions.NewConfigFlags(true), color: "auto"}
+	a := &app{IOStreams: streams, kubeFlags: genericclioptions.NewConfigFlags(true), color: "auto", secrets: &redact.Redactor{}}
+	a.maskOutput()
 	a.kubeFlags.CacheDir = nil // discovery is one round trip, and is never cached
 	a.cluster = sync.OnceValues(a.connect)
 	a.onWarning = a.warn
@@ -95,7 +101,10 @@ func (a *app) addFlags(root *cobra.Command) {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(helmSpellings[name], name))
 	})
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if show, _ := cmd.Flags().GetBool("show-secrets"); show { // a command without the flag gives false
+			a.Out, a.ErrOut = unmasked(a.Out), unmasked(a.ErrOut)
+		}
 		if err := readHelmVariables(flags); err != nil {
 			return err
 		}
@@ -163,6 +172,6 @@ func (a *app) style(w io.Writer) view.Style {
 }
 
 func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
+	file, ok := fileOf(stream)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -5,18 +5,56 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"example.com/kubectl-release/internal/sops"
+	"example.com/kubectl-release/internal/textenc"
+	"example.com/kubectl-release/internal/yamldata"
 	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // secretsScheme is how the helm-secrets plugin marks a file to decrypt. With a ? after it, the file may be missing.
 const secretsScheme = "secrets://"
 
-// decrypter runs the user's sops.
+// decrypter runs the user's sops, and tells the redactor of each value that comes out.
 func (a *app) decrypter(ctx context.Context) chart.Decrypter {
-	return func(name string, data []byte) ([]byte, error) { return sops.Decrypt(ctx, name, data) }
+	return func(name string, data []byte) ([]byte, error) {
+		plain, err := sops.Decrypt(ctx, name, data)
+		if err == nil {
+			a.secrets.AddDecrypted(decryptedFields(data, plain)...)
+		}
+		return plain, err
+	}
+}
+
+// decryptedFields lists the values in plain that were not legible in the encrypted file.
+func decryptedFields(encrypted, plain []byte) []redact.Field {
+	legible := map[redact.Field]bool{}
+	for _, field := range fieldsOf(encrypted) {
+		legible[field] = true
+	}
+	return slices.DeleteFunc(fieldsOf(plain), func(field redact.Field) bool { return legible[field] })
+}
+
+// fieldsOf reads YAML and JSON. Any other file is one value, and so is what follows = in each of its lines.
+func fieldsOf(data []byte) []redact.Field {
+	var fields []redact.Field
+	for _, part := range yamldata.Split(string(textenc.UTF8(data))) {
+		document, _ := yamldata.Decode(part.Text, yamldata.Options{})
+		if _, isTable := document.(map[string]any); isTable {
+			fields = append(fields, redact.Fields(document)...)
+			continue
+		}
+		fields = append(fields, redact.Field{Value: part.Text})
+		for line := range strings.Lines(part.Text) {
+			if key, value, ok := strings.Cut(line, "="); ok {
+				fields = append(fields, redact.Field{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
+			}
+		}
+	}
+	return fields
 }
 
 // readDecrypted reads the file that ref names, with or without secrets://, and decrypts it if it is encrypted.

@@ -145,7 +145,7 @@ func readManifests(ctx context.Context, a *app, paths ...string) ([]plan.Manifes
 		if !loaded.Plain {
 			return nil, fmt.Errorf("%s is a chart, not a manifest\nUse 'explain NAME CHART', or render it first with 'template'", path)
 		}
-		prepared, err := chart.Prepare(loaded, nil, chart.PrepareOptions{})
+		prepared, err := chart.Prepare(loaded, nil, chart.PrepareOptions{Redactor: a.secrets})
 		if err != nil {
 			return nil, err
 		}

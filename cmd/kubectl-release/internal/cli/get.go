@@ -47,6 +47,7 @@ func getPart(a *app, name, short string, show func(*history.Revision, *history.R
 		Args:              argsBetween(1, 1),
 		ValidArgsFunction: completeArgs(a.completeReleases),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.showSecrets()
 			revision, err := a.revision(cmd.Context(), args[0], version)
 			if err != nil {
 				return err

@@ -55,6 +55,7 @@ func (o *lintOptions) run(ctx context.Context, a *app, refs []string) error {
 		return err
 	}
 	o.check.Values, o.check.Origins, o.check.Namespace = user.Map(), user.Origins, a.namespace()
+	o.check.Redactor = a.secrets
 	var reports []view.LintReport
 	for _, ref := range refs {
 		if loaded, err := o.source.load(ctx, a, ref); err != nil {

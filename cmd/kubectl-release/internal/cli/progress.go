@@ -52,7 +52,7 @@ func canRedraw(w io.Writer) bool {
 // terminalSize measures w, and takes 80 by 24 for anything that has no size.
 func terminalSize(w io.Writer) view.Size {
 	var columns, rows int
-	if file, ok := w.(*os.File); ok {
+	if file, ok := fileOf(w); ok {
 		columns, rows, _ = term.GetSize(int(file.Fd()))
 	}
 	return view.Size{Columns: cmp.Or(max(columns, 0), 80), Rows: cmp.Or(max(rows, 0), 24)}

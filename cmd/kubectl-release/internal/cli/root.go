@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,9 +43,11 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	ctx, stop := untilSignal()
 	defer stop()
 
-	root := NewCommand(streams)
+	a := newApp(streams)
+	root := newRoot(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	err = cmp.Or(err, a.flush())
 	if err == nil || isClosedPipe(err) {
 		return 0
 	}
@@ -60,7 +63,7 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	if ctx.Err() != nil {
 		code = exitInterrupted
 	}
-	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(withWayOut(err)))
+	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(a.secrets.Text(withWayOut(err))))
 	return code
 }
 
@@ -88,8 +91,9 @@ func isClosedPipe(err error) bool {
 }
 
 // NewCommand returns the whole command tree.
-func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	a := newApp(streams)
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command { return newRoot(newApp(streams)) }
+
+func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-release",
 		Short: "Deploy Helm charts and manifests, see why each field changes, and watch the rollout",
@@ -102,9 +106,9 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetIn(streams.In)
-	root.SetOut(streams.Out)
-	root.SetErr(streams.ErrOut)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})

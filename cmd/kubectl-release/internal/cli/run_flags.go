@@ -115,6 +115,7 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 // ask returns nil if the user answers yes.
 func (a *app) ask(ctx context.Context, in *bufio.Reader, question string) error {
 	_, _ = fmt.Fprint(a.ErrOut, question+" [y/N] ")
+	_ = a.flush()
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := in.ReadString('\n')

@@ -114,6 +114,7 @@ func (o *templateOptions) run(ctx context.Context, a *app, args []string) error 
 }
 
 func (o *templateOptions) read(ctx context.Context, a *app, name, ref string) (spec release.Spec, err error) {
+	a.showSecrets()
 	if spec.Render, err = o.render.options(a); err != nil {
 		return spec, err
 	}

@@ -8,11 +8,13 @@ import (
 	"unicode/utf8"
 
 	"sigs.k8s.io/yaml"
+
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // JSON prints value on one line, as Helm's -o json does.
 func JSON(w io.Writer, value any) error {
-	data, err := json.Marshal(value)
+	w, data, err := maskedJSON(w, value)
 	if err != nil {
 		return err
 	}
@@ -31,10 +33,32 @@ func JSON(w io.Writer, value any) error {
 
 // YAML prints value by its JSON field names.
 func YAML(w io.Writer, value any) error {
-	data, err := yaml.Marshal(value)
+	w, data, err := maskedJSON(w, value)
+	if err == nil {
+		data, err = yaml.JSONToYAML(data)
+	}
 	if err != nil {
 		return err
 	}
 	_, err = w.Write(data)
 	return err
+}
+
+// maskedJSON encodes value, and returns the writer to send it to. If w masks, each string is masked here instead,
+// since masking the finished text could break its syntax.
+func maskedJSON(w io.Writer, value any) (io.Writer, []byte, error) {
+	data, err := json.Marshal(value)
+	masked, ok := w.(*redact.Writer)
+	if !ok || err != nil {
+		return w, data, err
+	}
+	return masked.Unwrap(), masked.Redactor().JSON(data), masked.Flush()
+}
+
+// redactorOf returns the redactor that w masks with, or nil.
+func redactorOf(w io.Writer) *redact.Redactor {
+	if masked, ok := w.(*redact.Writer); ok {
+		return masked.Redactor()
+	}
+	return nil
 }

@@ -56,6 +56,7 @@ func NewDisplay(w io.Writer, opts DisplayOptions) *Display {
 func (d *Display) Warn(text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	text = redactorOf(d.block.w).Text(text) // before it is wrapped
 	if d.opts.JSON {
 		d.printJSON(eventJSON{Event: release.Event{Type: "warning", Message: text}})
 		return

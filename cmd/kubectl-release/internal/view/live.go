@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Size is the room on a terminal.
@@ -56,5 +58,8 @@ func (b *liveBlock) draw(permanent, frame []string, size Size) {
 		fmt.Fprintf(&out, "%s%s%s\x1b[%dA\r%s", wrapOff, block.String(), eraseBelow, len(frame), wrapOn)
 	}
 	b.shown, b.size = block.String(), size
-	_, _ = io.WriteString(b.w, out.String()) // a display that cannot print must not stop a deploy
+	_, _ = io.WriteString(b.w, out.String())    // a display that cannot print must not stop a deploy
+	if masked, ok := b.w.(*redact.Writer); ok { // a frame ends in the middle of a line
+		_ = masked.Flush()
+	}
 }
