@@ -16,8 +16,8 @@ func keyOfEntry(tableKey string, table map[string]any, name string) string {
 		return tableKey
 	}
 	if hasSuffixFold(tableKey, "passwords") || hasSuffixFold(tableKey, "tokens") || hasSuffixFold(tableKey, "apiKeys") {
-		if _, isText := table[name].(string); isText && !slices.ContainsFunc(wordsOf(name), isReferenceWord) {
-			return tableKey // a table of them, by user
+		if _, isText := table[name].(string); isText && !slices.ContainsFunc(wordsOf(name), isReferenceWord) && table["type"] == nil {
+			return tableKey // a table of them by user, and not their schema
 		}
 	}
 	return name
@@ -246,7 +246,7 @@ func isShortNumber(value string) bool {
 
 // isPlaceholder is true of text that stands for a credential: $(PASSWORD), ${PASSWORD}, {{ .password }}, <password>.
 func isPlaceholder(value string) bool {
-	for _, brackets := range [][2]string{{"$(", ")"}, {"${", "}"}, {"$__", "}"}, {"{{", "}}"}, {"%(", ")s"}} {
+	for _, brackets := range [][2]string{{"$(", ")"}, {"${", "}"}, {"${", ":-"}, {"$__", "}"}, {"{{", "}}"}, {"%(", ")s"}} {
 		if strings.HasPrefix(value, brackets[0]) && strings.Contains(value, brackets[1]) {
 			return true
 		}
@@ -259,7 +259,7 @@ func isPlaceholder(value string) bool {
 	case value[0] == '<' || value[0] == '[':
 		return strings.ContainsAny(value[len(value)-1:], ">]") && !strings.ContainsAny(value, "0123456789")
 	}
-	return strings.Trim(value, "*.") == "" || value == "%s"
+	return strings.Trim(value, "*.") == "" || value == "%s" || strings.HasSuffix(value, "-placeholder")
 }
 
 // isPath is true of the name of a file that holds the credential.
