@@ -17,6 +17,7 @@ import (
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Status is the state of a revision, in Helm's words.
@@ -152,7 +153,9 @@ type Extra struct {
 	Origins values.Origins `json:"origins,omitempty"`
 	// Generated holds secrets: what the chart generated for its Secrets, and the private keys of its CAs.
 	Generated []chart.GeneratedNote `json:"generated,omitempty"`
-	Unknown   jsontext.Value        `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
+	// Decrypted holds the values in the record that were given encrypted, which later commands mask too.
+	Decrypted []redact.Field `json:"decrypted,omitempty"`
+	Unknown   jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
 }
 
 // HookEdit names the fields of an object that changed while the revision's hooks ran.

@@ -7,6 +7,7 @@ package redact
 import (
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Mask stands in for a secret.
@@ -19,6 +20,9 @@ type Redactor struct {
 	facts facts
 	// compiled is made from facts when it is needed, and dropped when they grow.
 	compiled *compiled
+	// working counts the calls of Go that have not ended, and idle is closed when they have.
+	working int
+	idle    chan struct{}
 }
 
 // Field is a value with the key that it stands under.
@@ -70,6 +74,29 @@ func (r *Redactor) AddDecrypted(fields ...Field) {
 	})
 }
 
+// Go runs work, which tells r of something, in the background. Nothing is masked before it has ended, so work itself
+// must not mask, nor send a request whose warnings are masked.
+func (r *Redactor) Go(work func()) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.working++
+	if r.working == 1 {
+		r.idle = make(chan struct{})
+	}
+	go func() {
+		work()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.working--
+		if r.working == 0 {
+			close(r.idle)
+		}
+	}()
+}
+
 // add looks for facts without the lock, so that many objects can be searched at once.
 func (r *Redactor) add(find func(*facts)) {
 	if r == nil {
@@ -91,6 +118,12 @@ func (r *Redactor) current() *compiled {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.working > 0 {
+		idle := r.idle
+		r.mu.Unlock()
+		<-idle
+		r.mu.Lock()
+	}
 	if r.compiled == nil && !r.facts.empty() {
 		r.compiled = compile(&r.facts)
 	}
@@ -147,16 +180,15 @@ func (r *Redactor) DecryptedIn(userValues map[string]any, manifests ...string) [
 	if c == nil || len(c.decrypted) == 0 {
 		return nil
 	}
-	var held set[Field]
-	leaves("", userValues, func(field Field) { held.add(field) })
-	var values set[string]
+	var held, values set[string]
+	leaves("", userValues, func(field Field) { held.add(field.Value) })
 	for _, field := range c.decrypted {
 		values.add(field.Value)
 	}
 	found := newMatcher(values).found(strings.Join(manifests, "\n"))
 	var fields []Field
 	for _, field := range c.decrypted {
-		if held[field] || found[field.Value] {
+		if (held[field.Value] || found[field.Value]) && utf8.ValidString(field.Value) {
 			fields = append(fields, field)
 		}
 	}

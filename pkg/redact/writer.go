@@ -23,8 +23,13 @@ func (r *Redactor) Writer(w io.Writer) *Writer { return &Writer{redactor: r, w: 
 // Redactor returns the redactor that w masks with.
 func (w *Writer) Redactor() *Redactor { return w.redactor }
 
-// Unwrap returns the writer beneath w.
-func (w *Writer) Unwrap() io.Writer { return w.w }
+// Unmasked returns the writer beneath a Writer, and any other as it is. It is for output that is masked already.
+func Unmasked(w io.Writer) io.Writer {
+	if masking, ok := w.(*Writer); ok {
+		return masking.w
+	}
+	return w
+}
 
 // Write implements io.Writer.
 func (w *Writer) Write(data []byte) (int, error) {

@@ -14,6 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Deploy installs or upgrades the release. An error after the first write is a *FailedError.
@@ -71,6 +72,7 @@ func (r *Release) newDeploy(ctx context.Context, spec Spec) (*deploy, error) {
 	if err := history.CheckLabels(spec.Labels); err != nil {
 		return nil, err
 	}
+	spec.Secrets = r.Secrets
 	d := &deploy{Release: r, spec: spec}
 	if spec.Mode != UpgradeOnly {
 		d.namespaceIsMissing = inBackground(func() (bool, error) {
@@ -108,7 +110,6 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 	op.crds, op.origins, op.record.Labels = crds, in.origins, d.labels(s)
 	op.record.Extra.Generated = rendered.Generated
 	op.request.CRDs, op.request.OtherCRDs = crds.toPlan, crdNames(crds.inPlace)
-	op.plan.secrets.public = notesTemplate(d.spec.Chart)
 	if op.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
 		return nil, err
 	}
@@ -186,18 +187,10 @@ func (d *deploy) planNamespace(op *operation) error {
 	return nil
 }
 
-func notesTemplate(c *chart.Chart) string {
-	for _, file := range c.Templates {
-		if file.Name == "templates/NOTES.txt" {
-			return string(file.Data)
-		}
-	}
-	return ""
-}
-
 // PlanManifests returns what applying objects that belong to no release would do, as kubectl apply has them.
-func PlanManifests(ctx context.Context, client *kube.Client, namespace string, manifests []plan.Manifest) (*Plan, error) {
+func PlanManifests(ctx context.Context, client *kube.Client, namespace string, manifests []plan.Manifest, secrets *redact.Redactor) (*Plan, error) {
 	request := plan.Request{Options: plan.Options{KeptFields: true}, Owner: plan.Owner{Namespace: namespace}, Desired: manifests}
-	p, err := apply.NewReader(client).CheckedPlan(ctx, request.Plan, apply.CheckOptions{Preview: true})
-	return &Plan{Plan: p}, err
+	check := apply.CheckOptions{Preview: true, OnCheck: func(p *plan.Plan) { noteLiveSecrets(secrets, p) }}
+	p, err := apply.NewReader(client).CheckedPlan(ctx, request.Plan, check)
+	return &Plan{Plan: p, Secrets: secrets}, err
 }

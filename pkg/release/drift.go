@@ -77,6 +77,7 @@ func (r *Release) Between(ctx context.Context, from, to int) (*Plan, error) {
 			return nil, err
 		}
 	}
+	r.decoder.noteSecrets(r.Secrets, records[:]...)
 	revisions, err := r.revisions(s.history, records[:])
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ const (
 )
 
 // Event is one thing that happened during an operation. Events arrive one at a time. Apart from Plan, they hold
-// no Secret's values. Their text is as the chart or the cluster gave it, control characters included.
+// no secrets. Their text is as the chart or the cluster gave it, control characters included.
 type Event struct {
 	Type    EventType        `json:"type"`
 	Message string           `json:"message,omitempty"`

@@ -63,7 +63,9 @@ func (e notApproved) Unwrap() error { return e.error }
 
 // replanned shows how the plan has changed on the way. More writes need approval again, if the plan did.
 func (op *operation) replanned(differences *plan.Plan) error {
-	changed := &Plan{Plan: differences, Operation: op.plan.Operation, Name: op.name, Namespace: op.namespace, Revision: op.plan.Revision, Replanned: true}
+	noteLiveSecrets(op.Secrets, differences)
+	changed := op.emptyPlan(op.plan.Operation, op.record)
+	changed.Plan, changed.Revision, changed.Replanned = differences, op.plan.Revision, true
 	if op.opts.Confirm != nil && slices.ContainsFunc(differences.Changes, (*plan.Change).Writes) {
 		if err := op.opts.Confirm(changed); err != nil {
 			return notApproved{fmt.Errorf("the plan changed on the way: %w", err)}

@@ -62,10 +62,16 @@ func (op *operation) fail(ctx context.Context, cause error) *FailedError {
 	return failed
 }
 
+// interrupted is the end of a context, in a user's words.
+type interrupted struct{ cause error }
+
+func (e interrupted) Error() string { return "interrupted" }
+func (e interrupted) Unwrap() error { return e.cause }
+
 // failure reports why a run has ended, and marks the record as failed.
 func (op *operation) failure(ctx context.Context, cause error) *FailedError {
 	if ctx.Err() != nil {
-		cause = &redactedError{text: "interrupted", cause: context.Cause(ctx)}
+		cause = interrupted{context.Cause(ctx)}
 	} else if outage := kube.LastingOutage(ctx); outage != nil {
 		cause = outage
 	} else if lost := op.lock.Check(); errors.Is(lost, history.ErrLockLost) {

@@ -26,7 +26,7 @@ func (op *operation) reasons(spec Spec) []string {
 	}
 	before := op.past.Good
 	return append(op.recordChanges(before, op.record), those(map[string]bool{
-		"description changed": spec.Description != "" && spec.Description != before.Info.Description,
+		"description changed": spec.Description != "" && op.Secrets.Text(spec.Description) != before.Info.Description,
 		"--force-revision":    spec.ForceRevision,
 	})...)
 }

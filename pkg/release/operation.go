@@ -78,13 +78,16 @@ func (op *operation) addNotices(notices ...string) { op.plan.Plan = op.plan.With
 func (op *operation) makePlan(ctx context.Context, preview bool) (err error) {
 	notices := op.plan.Notices
 	check := apply.CheckOptions{Preview: preview, HooksRun: len(op.plan.Reasons) > 0, OnCheck: func(p *plan.Plan) {
+		noteLiveSecrets(op.Secrets, p) // before the server can quote one in a warning
 		if op.opts.DryRun == NoDryRun && op.hold == "" && (op.plan.Operation == Install || !p.Empty()) {
 			go op.record.Compress() // while the server is busy with the dry runs
 		}
 	}}
 	var p *plan.Plan
 	if op.opts.DryRun == DryRunClient {
-		p, err = op.past.reader.Plan(ctx, op.request.Plan)
+		if p, err = op.past.reader.Plan(ctx, op.request.Plan); err == nil {
+			noteLiveSecrets(op.Secrets, p)
+		}
 	} else {
 		p, err = op.past.reader.CheckedPlan(ctx, op.request.Plan, check)
 	}

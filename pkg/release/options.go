@@ -8,6 +8,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Wait says what an operation waits for.
@@ -102,6 +103,8 @@ type Spec struct {
 	Labels map[string]string
 	// Regenerate names the Secrets, as Secret/NAME, whose generated values are made anew. All others keep theirs.
 	Regenerate []string
+	// Secrets, if set, is told of the secrets that Offline meets. A Release uses its own.
+	Secrets *redact.Redactor
 
 	SkipSchema      bool
 	SkipCRDs        bool

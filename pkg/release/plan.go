@@ -4,6 +4,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Operation is what a plan is for.
@@ -39,7 +40,7 @@ func (o Operation) verb() string {
 	return string(o)
 }
 
-// Plan is what an operation will do. Its Redact method masks the release's Secret values in any text.
+// Plan is what an operation will do. Its Redact method masks the release's secrets in any text.
 type Plan struct {
 	*plan.Plan
 	Operation Operation
@@ -54,7 +55,8 @@ type Plan struct {
 	// Replanned marks a plan that holds only what has changed since the operation began.
 	Replanned bool
 
-	secrets redactor
+	// Secrets knows what must not be shown of the plan's values.
+	Secrets *redact.Redactor `json:"-"`
 }
 
 // Unchanged reports whether there is nothing to write, and no reason for a new revision.
@@ -69,5 +71,5 @@ func (p *Plan) Err() error {
 }
 
 func (r *Release) emptyPlan(operation Operation, record *history.Record) *Plan {
-	return &Plan{Plan: &plan.Plan{}, Operation: operation, Name: r.name, Namespace: r.namespace, Revision: record.Version}
+	return &Plan{Plan: &plan.Plan{}, Operation: operation, Name: r.name, Namespace: r.namespace, Revision: record.Version, Secrets: r.Secrets}
 }

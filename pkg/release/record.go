@@ -31,6 +31,7 @@ func (op *operation) markPending() {
 	if op.origins != nil {
 		record.Extra.Origins = op.origins()
 	}
+	record.Extra.Decrypted = decryptedIn(op.Secrets, record)
 	// Before any write, so that after a kill no undo or uninstall takes these for ours.
 	record.Extra.Adopted = op.plan.Adopted()
 }
@@ -63,7 +64,7 @@ func (op *operation) succeed(ctx context.Context) error {
 	}
 	info := &op.record.Info
 	usual := map[Operation]string{Install: "Install complete", Upgrade: "Upgrade complete"}[op.plan.Operation]
-	info.Status, info.Description = history.Deployed, cmp.Or(op.opts.Description, usual, info.Description)
+	info.Status, info.Description = history.Deployed, cmp.Or(op.Secrets.Text(op.opts.Description), usual, info.Description)
 	return op.finish(ctx)
 }
 

@@ -15,12 +15,16 @@ import (
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Release is a handle on one release, which need not exist yet. Run one operation on it at a time.
 type Release struct {
 	// CommandFlags is added to each command that a message suggests, such as "--context prod".
 	CommandFlags string
+	// Secrets is told of each secret that an operation meets, and masks them in its events, errors and stored
+	// descriptions. To share one with other code, replace it before the first operation.
+	Secrets *redact.Redactor
 
 	client    *kube.Client
 	store     *history.Store
@@ -40,7 +44,7 @@ func Open(ctx context.Context, client *kube.Client, store *history.Store, name s
 	if err := chart.CheckReleaseName(name); err != nil {
 		return nil, err
 	}
-	r := &Release{client: client, store: store, name: name, namespace: store.Namespace(), onEvent: onEvent}
+	r := &Release{Secrets: &redact.Redactor{}, client: client, store: store, name: name, namespace: store.Namespace(), onEvent: onEvent}
 	r.headStart = inBackground(func() (*snapshot, error) { return r.read(ctx) })
 	return r, nil
 }
@@ -58,7 +62,7 @@ func (r *Release) emit(event Event) {
 	r.eventMu.Lock()
 	defer r.eventMu.Unlock()
 	if r.onEvent != nil {
-		r.onEvent(event)
+		r.onEvent(event.redacted(r.Secrets))
 	}
 }
 

@@ -49,7 +49,7 @@ func (spec Spec) prepare(before *history.Record) (*input, error) {
 		}
 	}
 	var err error
-	in.Prepared, err = chart.Prepare(c, in.values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: in.origins})
+	in.Prepared, err = chart.Prepare(c, in.values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: in.origins, Redactor: spec.Secrets})
 	return in, err
 }
 
@@ -80,7 +80,7 @@ func (spec Spec) inputs() (func(*snapshot) (*input, error), error) {
 // Render renders the spec as its deploy would, with the cluster's capabilities and lookups, and writes nothing.
 // It refuses kinds that neither the cluster nor the chart defines. If spec.Render.Release has a name, templates see that.
 func (r *Release) Render(ctx context.Context, spec Spec) (*chart.Rendered, error) {
-	spec.DryRun = DryRunServer
+	spec.DryRun, spec.Secrets = DryRunServer, r.Secrets
 	s, err := r.snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -207,6 +207,7 @@ func Offline(ctx context.Context, name, namespace string, spec Spec) (*Result, e
 	if err := chart.CheckReleaseName(name); err != nil {
 		return nil, err
 	}
+	spec.Secrets.AddPublic(name, namespace)
 	in, err := spec.prepare(nil)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // Resources is the live state of a revision's objects of one kind.
@@ -61,23 +62,27 @@ func LiveResources(ctx context.Context, client *kube.Client, record *history.Rec
 	return append(groupByKind(own), groupByKind(related)...), nil
 }
 
-// RedactResources returns a copy of groups whose objects are safe to print in a log: a Secret has its keys and no
-// values, and the values of the live and the recorded Secrets are masked in the rest.
-func RedactResources(record *history.Record, groups []*Resources) []*Resources {
-	var secrets []*kube.Object
+// NoteResources tells a redactor of the live Secrets among groups, which may hold values that no revision has.
+func NoteResources(secrets *redact.Redactor, groups []*Resources) {
 	for _, group := range groups {
-		if group.Resource == kube.Secrets {
-			secrets = append(secrets, group.Objects...)
+		for _, obj := range group.Objects {
+			if group.Resource == kube.Secrets {
+				secrets.AddObject(obj.Object)
+			}
 		}
 	}
-	p := knowing(record, secrets...)
+}
+
+// RedactResources returns a copy of groups whose objects are safe to print in a log. A Secret has its keys and no values.
+func RedactResources(secrets *redact.Redactor, groups []*Resources) []*Resources {
 	redacted := make([]*Resources, len(groups))
 	for i, group := range groups {
 		redacted[i] = new(*group)
 		redacted[i].Objects = make([]*kube.Object, len(group.Objects))
 		for n, obj := range group.Objects {
-			safe := &kube.Object{Object: redactTable(lastapplied.Redact(obj.Object), p)}
-			if group.Resource == kube.Secrets { // one that kubectl apply wrote holds the values
+			masked, _ := secrets.Value("", obj.Object).(map[string]any)
+			safe := &kube.Object{Object: lastapplied.Redact(masked)}
+			if group.Resource == kube.Secrets { // its mask would not be the JSON that readers expect
 				unstructured.RemoveNestedField(safe.Object, "metadata", "annotations", lastapplied.Key)
 			}
 			redacted[i].Objects[n] = safe

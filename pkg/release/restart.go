@@ -79,7 +79,6 @@ var errInterrupted = errors.New("interrupted; the rollout goes on in the cluster
 func (r *Release) newWorkloadOperation(s *snapshot, kind Operation, goal plan.Goal, opts Options, record *history.Record) (*operation, error) {
 	objects, err := r.decoder.recorded(record)
 	op := &operation{Release: r, opts: opts, past: s, record: new(*record), plan: r.emptyPlan(kind, record)}
-	op.plan.secrets.records = []*history.Record{record}
 	op.request = plan.Request{
 		Goal: goal, Owner: r.owner(), Desired: workloadsIn(objects), Wait: opts.Wait, Now: time.Now(),
 		Options: plan.Options{SkipPreflight: opts.SkipPreflight},

@@ -28,6 +28,7 @@ func (r *Release) Rollback(ctx context.Context, revision int, opts Options) (*Re
 		if target == nil {
 			return r.undoRollouts(ctx, s, opts)
 		}
+		r.decoder.noteSecrets(r.Secrets, target)
 		op, err := r.newOperation(s, Rollback, opts, restored(target, s.current()))
 		if err != nil {
 			return nil, err

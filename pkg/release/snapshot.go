@@ -26,12 +26,19 @@ type snapshot struct {
 }
 
 // snapshot returns the release as it is, also in the middle of someone's deploy.
-func (r *Release) snapshot(ctx context.Context) (*snapshot, error) {
+func (r *Release) snapshot(ctx context.Context) (s *snapshot, err error) {
 	if headStart := r.headStart; headStart != nil {
 		r.headStart = nil
-		return headStart()
+		s, err = headStart()
+	} else {
+		s, err = r.read(ctx)
 	}
-	return r.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.Secrets.AddPublic(r.name, r.namespace)
+	r.decoder.noteSecrets(r.Secrets, s.Records...)
+	return s, nil
 }
 
 func (r *Release) read(ctx context.Context) (*snapshot, error) {
@@ -107,7 +114,7 @@ func (r *Release) awaitTurn(ctx context.Context, s *snapshot, forceUnlock bool) 
 		if _, err := r.client.Rediscover(ctx); err != nil {
 			return nil, err
 		}
-		if s, err = r.read(ctx); err != nil {
+		if s, err = r.snapshot(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -138,6 +145,7 @@ func (r *Release) older(ctx context.Context, s *snapshot) []plan.Revision {
 			group.Go(func() error {
 				if record, err := revision.Record(ctx); err == nil {
 					revisions[i].Objects, _ = r.decoder.recorded(record)
+					r.decoder.noteSecrets(r.Secrets, record)
 				}
 				return nil
 			})

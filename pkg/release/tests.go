@@ -36,10 +36,12 @@ func (r *Release) Test(ctx context.Context, opts TestOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if latest.Status == history.Uninstalled { // the snapshot has no record then
+		r.decoder.noteSecrets(r.Secrets, stored)
+	}
 	record := *stored
 	record.Hooks = slices.Clone(record.Hooks)
 	op := &operation{Release: r, opts: Options{Timeout: opts.Timeout}, past: s, record: &record, plan: r.emptyPlan(Test, &record), allLogs: opts.Logs}
-	op.plan.secrets.records = []*history.Record{&record}
 	tests, err := op.chooseTests(opts)
 	if err != nil {
 		return nil, err

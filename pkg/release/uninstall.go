@@ -36,7 +36,7 @@ func (r *Release) Uninstall(ctx context.Context, opts UninstallOptions) (*Result
 		op.commit = func(ctx context.Context) error {
 			record.Info.Status = history.Uninstalled
 			if opts.KeepHistory {
-				return op.lock.Retire(ctx, opts.Description, record.Hooks)
+				return op.lock.Retire(ctx, r.Secrets.Text(opts.Description), record.Hooks)
 			}
 			return op.lock.Purge(ctx)
 		}

@@ -33,17 +33,6 @@ func (f *Failure) Error() string { return f.Ref.String() + ": " + f.Cause }
 // Superseded reports whether someone else's change has replaced ours.
 func (f *Failure) Superseded() bool { return f.Reason == Overtaken }
 
-// Redact passes all text that came from the cluster through mask, in place.
-func (f *Failure) Redact(mask func(string) string) {
-	f.Cause = mask(f.Cause)
-	for i, c := range f.Evidence.Containers {
-		f.Evidence.Containers[i] = c.Redacted(mask)
-	}
-	for i, e := range f.Evidence.Events {
-		f.Evidence.Events[i].Message = mask(e.Message)
-	}
-}
-
 // Evidence is what the cluster knew about a failure, collected before an undo removes it.
 type Evidence struct {
 	Pod        string         `json:"pod,omitempty"`   // the pod that stands for all that fail in this way
@@ -66,12 +55,6 @@ type Container struct {
 	ExitCode   *int   `json:"exitCode,omitempty"`
 	ExitReason string `json:"exitReason,omitempty"`
 	Log        string `json:"log,omitempty"` // as the container wrote it, control characters included
-}
-
-// Redacted returns the container with its message and its log passed through mask.
-func (c Container) Redacted(mask func(string) string) Container {
-	c.Message, c.Log = mask(c.Message), mask(c.Log)
-	return c
 }
 
 // ClusterEvent is a Kubernetes Event.

@@ -72,17 +72,6 @@ type Event struct {
 	Unanswered int `json:"unanswered,omitempty"`
 }
 
-// Redacted returns the event with any text that came from the cluster passed through mask. A healthy workload has none.
-func (e Event) Redacted(mask func(string) string) Event {
-	if !e.IsWorkload() || e.State == Failed {
-		e.Message = mask(e.Message)
-	}
-	if e.Problem != "" {
-		e.Problem = mask(e.Problem)
-	}
-	return e
-}
-
 // Timeline sums up one workload's rollout.
 type Timeline struct {
 	Peak     int           `json:"peak"` // the most pods, terminating ones aside

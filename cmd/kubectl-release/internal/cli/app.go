@@ -103,7 +103,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	})
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if show, _ := cmd.Flags().GetBool("show-secrets"); show { // a command without the flag gives false
-			a.Out, a.ErrOut = unmasked(a.Out), unmasked(a.ErrOut)
+			a.Out, a.ErrOut = redact.Unmasked(a.Out), redact.Unmasked(a.ErrOut)
 		}
 		if err := readHelmVariables(flags); err != nil {
 			return err

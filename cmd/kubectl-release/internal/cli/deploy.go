@@ -81,13 +81,8 @@ func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name
 
 func (f *deployFlags) print(a *app, mode release.Mode, result *release.Result, dryRun bool) error {
 	status := view.Status{Record: result.Record, Style: a.style(a.Out), Manifest: dryRun, HideNotes: f.hideNotes}
-	switch {
-	case f.plan.showSecrets:
-	case dryRun || f.format != "table":
-		status.Record = result.Redacted()
-	default: // of all that could hold a Secret's value, only the notes are printed
-		status.Record = new(*result.Record)
-		status.Record.Info.Notes = result.Plan.Redact(status.Record.Info.Notes)
+	if !f.plan.showSecrets && (dryRun || f.format != "table") { // otherwise, no manifest and no values are printed
+		status.Record = release.RedactRecord(a.secrets, result.Record)
 	}
 	return printAs(a.Out, f.format, status, func() error {
 		switch name := result.Record.Name; {

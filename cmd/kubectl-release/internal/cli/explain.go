@@ -16,6 +16,7 @@ import (
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -104,7 +105,16 @@ func planManifests(ctx context.Context, a *app, paths []string) (*release.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	return release.PlanManifests(ctx, client, a.namespace(), manifests)
+	p, err := release.PlanManifests(ctx, client, a.namespace(), manifests, a.secrets)
+	if err != nil {
+		return nil, err
+	}
+	var live []*kube.Object
+	for _, c := range p.Changes {
+		live = append(live, c.Live)
+	}
+	a.noteOwners(ctx, live...)
+	return p, nil
 }
 
 func (o *explainOptions) planFiles(ctx context.Context, a *app) (*release.Plan, error) {
@@ -128,7 +138,7 @@ func (o *explainOptions) planFiles(ctx context.Context, a *app) (*release.Plan, 
 		return nil, firstErr
 	}
 	p, err := files.Plan()
-	return &release.Plan{Plan: p}, err
+	return &release.Plan{Plan: p, Secrets: a.secrets}, err
 }
 
 // readManifests reads the objects in files, folders, kustomizations or URLs; - is standard input.

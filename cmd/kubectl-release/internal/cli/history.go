@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/release"
 )
 
 func historyCommand(a *app) *cobra.Command {
@@ -53,5 +55,22 @@ func (a *app) newestRevisions(ctx context.Context, name string, limit int) ([]vi
 			rows = append(rows, view.Revision{Revision: revision})
 		}
 	}
-	return rows, a.summarize(ctx, rows)
+	err = a.summarize(ctx, rows)
+	for _, row := range rows {
+		// Helm and our first version stored descriptions that may quote a secret.
+		if !isStockDescription(row.Info.Description) {
+			if record, err := row.Revision.Record(ctx); err == nil {
+				release.NoteSecrets(a.secrets, record)
+			}
+		}
+	}
+	for i, row := range rows {
+		rows[i].Info.Description = a.secrets.Text(row.Info.Description) // before the table reshapes it
+	}
+	return rows, err
+}
+
+func isStockDescription(text string) bool {
+	before, number, isRollback := strings.Cut(text, "Rollback to ")
+	return text == "Install complete" || text == "Upgrade complete" || isRollback && before+strings.Trim(number, "0123456789") == ""
 }

@@ -39,6 +39,11 @@ current, stale or missing. With -o json, the annotation is printed as it is stor
 			if err != nil {
 				return err
 			}
+			if file == "" {
+				a.noteOwners(cmd.Context(), shown.Object)
+				a.secrets.AddObject(shown.Object.Object)
+			}
+			shown.Secrets = a.secrets
 			if shown.Audit, err = merge.AuditAnnotation(shown.Object.Object, schema); err != nil {
 				return fmt.Errorf("%s: %w\nThe next deploy writes it afresh", kube.RefOf(shown.Object), err)
 			}

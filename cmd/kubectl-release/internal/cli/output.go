@@ -15,24 +15,17 @@ func (a *app) maskOutput() {
 }
 
 // showSecrets lifts the masks from stdout, for a command that is asked for just what they would hide.
-func (a *app) showSecrets() { a.Out = unmasked(a.Out) }
+func (a *app) showSecrets() { a.Out = redact.Unmasked(a.Out) }
 
 // flush prints what the redactor holds back: a line with no end, such as a prompt.
 func (a *app) flush() error {
 	return errors.Join(a.masked[0].Flush(), a.masked[1].Flush())
 }
 
-func unmasked(w io.Writer) io.Writer {
-	if masked, ok := w.(*redact.Writer); ok {
-		return masked.Unwrap()
-	}
-	return w
-}
-
 // fileOf returns the file beneath one of the program's streams, if there is one.
 func fileOf(stream any) (*os.File, bool) {
 	if w, ok := stream.(io.Writer); ok {
-		stream = unmasked(w)
+		stream = redact.Unmasked(w)
 	}
 	file, ok := stream.(*os.File)
 	return file, ok

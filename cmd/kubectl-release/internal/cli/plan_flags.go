@@ -78,6 +78,7 @@ func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
 // read loads the chart and the values.
 func (f *planFlags) read(ctx context.Context, a *app, chartRef string) (release.Spec, error) {
 	spec := f.spec
+	spec.Secrets = a.secrets
 	spec.Options.Options, spec.NoHooks, spec.SkipSchema = f.opts, f.noHooks, f.render.skipSchema
 	switch {
 	case f.resetValues:
@@ -131,6 +132,7 @@ func (a *app) openReleaseIn(ctx context.Context, namespace, name string, onEvent
 	if err != nil {
 		return nil, err
 	}
+	r.Secrets = a.secrets
 	// A command that the user copies from a message must reach the same cluster.
 	for _, flag := range [][2]string{{"kubeconfig", *a.kubeFlags.KubeConfig}, {"context", *a.kubeFlags.Context}, {"server", *a.kubeFlags.APIServer}} {
 		if flag[1] != "" {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -37,7 +39,7 @@ With --watch, follow the rollouts to their end, and exit with 1 if one fails. No
 	a.addRevisionFlag(cmd, &f.version)
 	addOutputFlag(cmd, &f.format)
 	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "follow the rollouts until they have ended")
-	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the values of Secrets in the notes, JSON and YAML")
+	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask secrets in the notes, JSON and YAML")
 	f.addFlags(cmd)
 	// Helm 3 needs these two for what is always shown here.
 	for _, name := range []string{"show-desc", "show-resources"} {
@@ -57,7 +59,14 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 	if strings.Contains(name, "/") {
 		return f.objectStatus(ctx, a, name)
 	}
+	// Only a watch, JSON and YAML show what the objects of other revisions hold.
+	var noted sync.WaitGroup
+	if f.follow || f.format != "table" {
+		owner := plan.Owner{Name: name, Namespace: a.namespace()}
+		noted.Go(func() { a.noteRelease(ctx, owner) })
+	}
 	if f.follow {
+		noted.Wait()
 		if err := f.watchRelease(ctx, a, name); err != nil {
 			return err
 		}
@@ -66,12 +75,10 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
+	noted.Wait()
 	shown := *status
-	if !f.showSecrets {
-		shown.Record = (&release.Result{Record: status.Record}).Redacted()
-		if f.format != "table" {
-			shown.Resources = release.RedactResources(status.Record, status.Resources)
-		}
+	if !f.showSecrets && f.format != "table" {
+		shown.Record, shown.Resources = release.RedactRecord(a.secrets, status.Record), release.RedactResources(a.secrets, status.Resources)
 	}
 	return printAs(a.Out, f.format, shown, func() error {
 		if err := status.PrintHeader(a.Out); err != nil {
@@ -98,6 +105,6 @@ func (f *statusFlags) read(ctx context.Context, a *app, name string) (*view.Stat
 		return nil, err
 	}
 	status := &view.Status{Style: a.style(a.Out), Holder: revision.Holder(), HideChart: true}
-	status.Record, status.Resources, err = liveRelease(ctx, client, revision)
+	status.Record, status.Resources, err = a.liveRelease(ctx, client, revision)
 	return status, err
 }

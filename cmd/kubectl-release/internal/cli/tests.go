@@ -66,7 +66,6 @@ func (f *testFlags) test(cmd *cobra.Command, a *app, name string) error {
 		return failure
 	}
 	display.Settle()
-	result.Record.Info.Notes = result.Plan.Redact(result.Record.Info.Notes)
 	err = view.Status{Record: result.Record, Style: a.style(a.Out), HideNotes: f.hideNotes}.Print(a.Out)
 	for _, container := range logs {
 		fmt.Fprintf(a.Out, "\nPOD LOGS: %s (%s)\n%s\n", view.Line(container.Pod), view.Line(container.Name), view.Text(strings.TrimRight(container.Log, "\n")))

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -27,8 +27,7 @@ type watchFlags struct {
 	timeout time.Duration
 	settle  *time.Duration
 	display *view.Display
-	// redact masks the Secret values of the release in what the cluster says.
-	redact func(string) string
+	secrets *redact.Redactor
 }
 
 func (f *watchFlags) addFlags(cmd *cobra.Command) {
@@ -41,7 +40,7 @@ func (f *watchFlags) begin(a *app) error {
 	if f.timeout < 0 {
 		return fmt.Errorf("--timeout must not be negative, as %s is", f.timeout)
 	}
-	f.display = f.start(a)
+	f.display, f.secrets = f.start(a), a.secrets
 	return nil
 }
 
@@ -52,11 +51,10 @@ func (f *watchFlags) watch(ctx context.Context, client *kube.Client, targets []r
 		f.display.Release(release.Event{Type: release.EventNotice, Message: message})
 	})
 	outcome, err := rollout.Watch(ctx, client, targets, rollout.Options{Timeout: f.timeout, Settle: f.settle, WaitForJobs: waitForJobs}, func(e rollout.Event) {
-		f.display.Rollout(e.Redacted(f.redact))
+		f.display.Rollout(redact.Strings(f.secrets, e))
 	})
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
-		failure.Redact(f.redact)
-		f.display.Failure(failure)
+		f.display.Failure(redact.Strings(f.secrets, failure))
 	} else if ctx.Err() != nil {
 		err = errors.New("interrupted; the rollout goes on in the cluster")
 	}
@@ -73,7 +71,7 @@ func (f *watchFlags) survey(ctx context.Context, a *app, targets []rollout.Targe
 	var events []rollout.Event
 	for _, result := range outcome.Results {
 		if result.IsWorkload() || keep(result.Event) {
-			events = append(events, result.Redacted(f.redact))
+			events = append(events, redact.Strings(f.secrets, result.Event))
 		}
 	}
 	return events, err
@@ -132,7 +130,10 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, arg string) erro
 	} else if err != nil {
 		return err
 	}
-	f.redact = a.redactorOf(ctx, plan.OwnerOf(obj))
+	a.secrets.AddObject(obj.Object)
+	if progress := rollout.Report(obj); progress.State != rollout.Ready || !progress.IsWorkload() { // only then is the cluster quoted
+		a.noteOwners(ctx, obj)
+	}
 	targets := []rollout.Target{{Resource: res, Object: obj, Blocking: true}}
 	// What is ready has nothing to watch, and is worth a drawing.
 	if f.follow && (rollout.Report(obj).State != rollout.Ready || f.events == "json" || f.settle != nil) {
@@ -140,7 +141,7 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, arg string) erro
 		if err != nil {
 			return err
 		}
-		last := outcome.Results[0].Redacted(f.redact).Progress
+		last := outcome.Results[0].Progress
 		return printAs(a.Out, f.format, last, func() error { return nil }) // the display has said it
 	}
 	events, err := f.survey(ctx, a, targets, func(rollout.Event) bool { return true })
@@ -177,7 +178,6 @@ func absentWorkload(groups []*release.Resources) error {
 
 // printRollouts is the part of a release's status that shows its workloads, and whatever else is not ready.
 func (f *statusFlags) printRollouts(ctx context.Context, a *app, status *view.Status) error {
-	f.redact = release.Redactor(status.Record)
 	targets := releaseTargets(status.Resources)
 	var events []rollout.Event
 	var err error
@@ -187,6 +187,7 @@ func (f *statusFlags) printRollouts(ctx context.Context, a *app, status *view.St
 	for _, target := range targets {
 		progress := rollout.Report(target.Object)
 		if progress.State != rollout.Ready || crashes { // only then is it worth a round trip to ask the pods why
+			a.noteRelease(ctx, plan.Owner{Name: status.Record.Name, Namespace: status.Record.Namespace})
 			events, err = f.survey(ctx, a, targets, func(e rollout.Event) bool { return e.State != rollout.Ready })
 			break
 		} else if progress.IsWorkload() {
@@ -214,11 +215,11 @@ func (f *statusFlags) watchRelease(ctx context.Context, a *app, name string) err
 		if err != nil {
 			return err
 		}
-		record, groups, err := liveRelease(ctx, client, revision)
+		record, groups, err := a.liveRelease(ctx, client, revision)
 		if err != nil {
 			return err
 		}
-		f.version, f.redact = revision.Version, release.Redactor(record)
+		f.version = revision.Version
 		// What is at rest is drawn in the status that follows.
 		targets := slices.DeleteFunc(releaseTargets(groups), func(t rollout.Target) bool {
 			return (f.events != "json" && f.settle == nil || !first) && (!t.Blocking || rollout.Report(t.Object).State != rollout.Waiting)
@@ -241,27 +242,13 @@ func (f *statusFlags) watchRelease(ctx context.Context, a *app, name string) err
 	}
 }
 
-func liveRelease(ctx context.Context, client *kube.Client, revision *history.Revision) (*history.Record, []*release.Resources, error) {
+func (a *app) liveRelease(ctx context.Context, client *kube.Client, revision *history.Revision) (*history.Record, []*release.Resources, error) {
 	record, err := revision.Record(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	release.NoteSecrets(a.secrets, record)
 	groups, err := release.LiveResources(ctx, client, record)
+	release.NoteResources(a.secrets, groups)
 	return record, groups, err
-}
-
-// redactorOf masks the Secret values of the release that owns an object, as far as we may read its record. That is
-// read only when there is text from the cluster to mask.
-func (a *app) redactorOf(ctx context.Context, owner plan.Owner) func(string) string {
-	read := sync.OnceValue(func() func(string) string {
-		if store, err := a.store(owner.Namespace); err == nil && owner.Name != "" && owner.Namespace != "" {
-			if revision, err := store.Revision(ctx, owner.Name, 0); err == nil {
-				if record, err := revision.Record(ctx); err == nil {
-					return release.Redactor(record)
-				}
-			}
-		}
-		return func(text string) string { return text }
-	})
-	return func(text string) string { return read()(text) }
 }

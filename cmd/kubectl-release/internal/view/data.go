@@ -52,7 +52,7 @@ func maskedJSON(w io.Writer, value any) (io.Writer, []byte, error) {
 	if !ok || err != nil {
 		return w, data, err
 	}
-	return masked.Unwrap(), masked.Redactor().JSON(data), masked.Flush()
+	return redact.Unmasked(w), masked.Redactor().JSON(data), masked.Flush()
 }
 
 // redactorOf returns the redactor that w masks with, or nil.

@@ -11,6 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -55,10 +56,10 @@ type driftField struct {
 // NewDrift reads the plan that release.Drift returns.
 func NewDrift(p *release.Plan, opts ReportOptions) *Drift {
 	d := &Drift{Name: p.Name, Namespace: p.Namespace, Revision: p.Revision, Objects: []driftObject{}, Notices: p.Notices}
-	m := masker{plan: p, off: opts.ShowSecrets}
+	m := newMasker(p.Secrets, opts.ShowSecrets)
 	for _, c := range p.Filter(func(c *plan.Change) bool { return opts.selects(c.Ref) }) {
 		d.Checked++
-		o := driftObject{Ref: c.Ref, State: driftExtended, Problem: p.Redact(c.Problem), Fields: driftFields(c, m)}
+		o := driftObject{Ref: c.Ref, State: driftExtended, Problem: c.Problem, Fields: driftFields(c, m)}
 		switch {
 		case c.Expired:
 		case c.Action == plan.Create:
@@ -72,7 +73,7 @@ func NewDrift(p *release.Plan, opts ReportOptions) *Drift {
 			d.Objects, d.Drifted = append(d.Objects, o), d.Drifted || o.State != driftExtended
 		}
 	}
-	return d
+	return redact.Strings(m.secrets, d)
 }
 
 // driftFields lists what a repair would put back, and what someone has added that it would not.

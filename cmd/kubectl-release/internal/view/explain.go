@@ -15,6 +15,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
+	"example.com/kubectl-release/pkg/redact"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -86,7 +87,7 @@ type difference struct {
 // NewExplanation prepares the merges of a plan for printing.
 func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) {
 	e := &Explanation{Objects: []objectExplanation{}, Notices: p.Notices}
-	m := masker{plan: p, off: opts.ShowSecrets}
+	m := newMasker(p.Secrets, opts.ShowSecrets)
 	used := map[string]bool{}
 	for _, c := range p.Changes {
 		if opts.Only != "" && !c.Ref.Matches(opts.Only) {
@@ -106,11 +107,11 @@ func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) 
 		e.Objects = append(e.Objects, o)
 	}
 	e.Rules = slices.DeleteFunc(merge.Rules(), func(rule merge.Rule) bool { return !used[rule.Name] })
-	return e, nil
+	return redact.Strings(m.secrets, e), nil
 }
 
 func explainObject(c *plan.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
-	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: m.plan.Redact(c.Problem), Consequence: c.Reason}
+	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: c.Problem, Consequence: c.Reason}
 	if effect, ok := c.Effect(); ok && c.Writes() {
 		o.Consequence = joinPresent("; ", c.Reason, effectText(effect))
 	}
@@ -208,34 +209,24 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	o.AnnotationRemark = joinPresent(" ", base, size)
 }
 
-// threeWay masks all three values of a field.
-func (m masker) threeWay(f merge.Field) merge.Field {
-	shown := f
-	if !m.off {
-		shown = f.Masked()
-	}
-	shown.Base, shown.Live, shown.Desired = m.redact(shown.Base), m.redact(shown.Live), m.redact(shown.Desired)
-	return shown
-}
-
 // manifest masks a whole object. A Secret that has only the names of its keys still shows that.
 func (m masker) manifest(value any) any {
 	obj, _ := value.(map[string]any)
 	if obj == nil {
 		return nil
 	}
-	masked := m.secret(obj).(map[string]any)
+	masked := m.secrets.Value("", obj).(map[string]any)
 	if lastapplied.IsSecret(obj) && reflect.DeepEqual(lastapplied.Redact(obj), obj) {
 		masked = lastapplied.Redact(masked)
 	}
-	return m.redact(masked)
+	return masked
 }
 
 // annotation masks the text of a last-applied annotation.
 func (m masker) annotation(text string) string {
 	recorded, err := lastapplied.Decode(text)
 	switch {
-	case m.off || text == "":
+	case m.secrets == nil || text == "":
 		return text
 	case err != nil:
 		return "(not JSON)"
@@ -255,9 +246,9 @@ func (m masker) patch(patch map[string]any, ref kube.Ref) any {
 	if ref.Is("", kube.Secrets.Kind) {
 		patch = without(patch)
 		patch["apiVersion"], patch["kind"] = "v1", ref.Kind
-		patch = without(m.secret(patch), "apiVersion", "kind")
+		patch = without(m.secrets.Value("", patch), "apiVersion", "kind")
 	}
-	masked := m.redact(patch).(map[string]any)
+	masked := m.secrets.Value("", patch).(map[string]any)
 	if annotation != "" {
 		return nested.With(masked, m.annotation(annotation), "metadata", "annotations", lastapplied.Key)
 	}

@@ -7,24 +7,22 @@ import (
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
-	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // LastApplied is an object's annotation, and how well it describes the object.
 type LastApplied struct {
 	Object      *kube.Object
 	Audit       merge.Audit
+	Secrets     *redact.Redactor
 	ShowSecrets bool
 }
 
-func (a LastApplied) masker() masker {
-	p := &plan.Plan{Changes: []*plan.Change{{Live: a.Object}}}
-	return masker{plan: &release.Plan{Plan: p}, off: a.ShowSecrets}
-}
+func (a LastApplied) masker() masker { return newMasker(a.Secrets, a.ShowSecrets) }
 
 // PrintJSON writes the annotation as it is stored.
 func (a LastApplied) PrintJSON(w io.Writer) error {
-	_, err := io.WriteString(w, Text(a.masker().annotation(lastapplied.Text(a.Object.Object))))
+	_, err := io.WriteString(redact.Unmasked(w), Text(a.masker().annotation(lastapplied.Text(a.Object.Object))))
 	return err
 }
 
@@ -33,7 +31,7 @@ func (a LastApplied) PrintYAML(w io.Writer) error {
 	if a.Audit.Recorded == nil {
 		return nil
 	}
-	_, err := io.WriteString(w, Text(yamlText(a.masker().manifest(a.Audit.Recorded))))
+	_, err := io.WriteString(redact.Unmasked(w), Text(yamlText(a.masker().manifest(a.Audit.Recorded))))
 	return err
 }
 

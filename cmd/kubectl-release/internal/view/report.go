@@ -9,6 +9,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/redact"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -96,7 +97,7 @@ func NewReport(p *release.Plan, opts ReportOptions) *Report {
 	}
 	// A filter asks about objects, so a revision that only has other values is then no difference.
 	r.Changed = len(p.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
-	idle, m := p.Unchanged(), masker{plan: p, off: opts.ShowSecrets}
+	idle, m := p.Unchanged(), newMasker(p.Secrets, opts.ShowSecrets)
 	for _, c := range p.Changes {
 		switch {
 		case !opts.selects(c.Ref):
@@ -106,14 +107,14 @@ func NewReport(p *release.Plan, opts ReportOptions) *Report {
 		case c.Problem == "" && (c.Action == plan.Unchanged && len(c.Notes) == 0 || c.Expired && idle):
 			r.Summary.Unchanged++
 		default:
-			r.add(reportObject(c, m, opts.publishable))
+			r.add(reportObject(p, c, m, opts.publishable))
 			r.Changed = r.Changed || c.Writes()
 		}
 	}
 	if !idle {
 		r.Hooks = reportHooks(p)
 	}
-	return r
+	return redact.Strings(m.secrets, r)
 }
 
 // NewComparison prepares the differences between revision from and the revision of plan. They are history, so
@@ -167,15 +168,15 @@ func (r *Report) add(o objectReport) {
 	}
 }
 
-func reportObject(c *plan.Change, m masker, publishable bool) objectReport {
-	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: m.plan.Redact(c.Problem)}
-	o.elsewhere = elsewhere(c.Ref, m.plan.Namespace)
+func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) objectReport {
+	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: c.Problem}
+	o.elsewhere = elsewhere(c.Ref, p.Namespace)
 	o.versions = func() (before, after any) { return m.versions(c) }
 	for _, f := range c.Fields {
 		if isRoutine(f) || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
 			continue
 		}
-		field := fieldReport{Path: f.Path, Action: f.Action, Cause: causeText(f, m.plan.Operation), Manager: f.Manager, At: f.At}
+		field := fieldReport{Path: f.Path, Action: f.Action, Cause: causeText(f, p.Operation), Manager: f.Manager, At: f.At}
 		if !publishable || isImageOrCount(f) {
 			field.Before, field.After = m.field(f)
 		}

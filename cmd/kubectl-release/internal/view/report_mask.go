@@ -1,8 +1,8 @@
 package view
 
 import (
+	"cmp"
 	"encoding/base64"
-	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -13,27 +13,41 @@ import (
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
-	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/redact"
 )
 
-// masker hides a plan's Secret values: in the Secrets themselves, and wherever else a chart has put them.
+// masker passes a plan's values through the redactor, before a view cuts, wraps or escapes them.
 type masker struct {
-	plan *release.Plan
-	off  bool
+	// secrets is nil if they are to be shown.
+	secrets *redact.Redactor
+}
+
+func newMasker(secrets *redact.Redactor, show bool) masker {
+	if show {
+		return masker{}
+	}
+	return masker{cmp.Or(secrets, &redact.Redactor{})}
 }
 
 // field returns a field's value as it is and as it will be.
 func (m masker) field(f merge.Field) (before, after any) {
-	shown := f.Masked()
-	if m.off {
-		if shown = f; f.Secret && strings.HasPrefix(f.Path, "data") {
-			shown.Live, shown.Desired = decoded(f.Live), decoded(f.Desired)
-		}
+	shown := m.threeWay(f)
+	if m.secrets == nil && f.Secret && strings.HasPrefix(f.Path, "data") {
+		shown.Live, shown.Desired = decoded(f.Live), decoded(f.Desired)
 	}
 	if f.Action == merge.Keep || f.Action == merge.Remove {
-		return m.redact(shown.Live), nil
+		return shown.Live, nil
 	}
 	return m.pair(shown.Live, shown.Desired, f.Live, f.Desired)
+}
+
+// threeWay masks all three values of a field.
+func (m masker) threeWay(f merge.Field) merge.Field {
+	if m.secrets != nil {
+		f = f.Masked()
+	}
+	f.Base, f.Live, f.Desired = m.secrets.Value(f.Path, f.Base), m.secrets.Value(f.Path, f.Live), m.secrets.Value(f.Path, f.Desired)
+	return f
 }
 
 // decoded gives a Secret's value as the text that it stands for. Binary data stays in base64.
@@ -57,23 +71,16 @@ func (m masker) versions(c *plan.Change) (before, after any) {
 	case plan.Keep, plan.Unchanged:
 		after = before
 	}
-	return m.pair(m.secret(before), m.secret(after), before, after)
+	return m.pair(m.secrets.Value("", before), m.secrets.Value("", after), before, after)
 }
 
-func (m masker) secret(value any) any {
-	if obj, ok := value.(map[string]any); ok && !m.off {
-		return merge.MaskSecret(obj)
-	}
-	return value
-}
-
-// pair redacts two versions of a value. Where that makes the same of what differs in the originals, the second
+// pair takes two masked versions of a value. Where masking makes the same of what differs in the originals, the second
 // is marked, so that masking never hides that there is a change.
 func (m masker) pair(before, after, realBefore, realAfter any) (any, any) {
-	if m.off {
+	if m.secrets == nil {
 		return before, after
 	}
-	return tellApart(m.redact(before), m.redact(after), realBefore, realAfter)
+	return tellApart(before, after, realBefore, realAfter)
 }
 
 func tellApart(before, after, realBefore, realAfter any) (any, any) {
@@ -100,34 +107,6 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 		}
 	}
 	return before, after
-}
-
-// redact returns a copy of value with no Secret's value in any of its strings.
-func (m masker) redact(value any) any {
-	if m.off {
-		return value
-	}
-	switch value := value.(type) {
-	case string:
-		return m.plan.Redact(value)
-	case int64, float64:
-		if text := fmt.Sprint(value); m.plan.Redact(text) != text {
-			return m.plan.Redact(text)
-		}
-	case map[string]any:
-		masked := make(map[string]any, len(value))
-		for key, each := range value {
-			masked[key] = m.redact(each)
-		}
-		return masked
-	case []any:
-		masked := make([]any, len(value))
-		for i, each := range value {
-			masked[i] = m.redact(each)
-		}
-		return masked
-	}
-	return value
 }
 
 // content is an object without its status and what the server and apply itself keep in its metadata.

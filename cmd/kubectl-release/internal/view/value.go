@@ -8,7 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/redact"
 )
 
 // yamlText gives a value as YAML whose long lines are not folded, so that a diff of it shows the real ones.
@@ -36,7 +36,7 @@ func blockText(value any) string {
 
 // inlineText gives a value as one line of YAML, in which "1" and 1 differ. It is false for text of several lines.
 func inlineText(value any) (string, bool) {
-	if text, ok := value.(string); ok && (strings.HasPrefix(text, merge.Mask) || strings.Contains(text, "\n")) {
+	if text, ok := value.(string); ok && (strings.HasPrefix(text, redact.Mask) || strings.Contains(text, "\n")) {
 		return Line(text), !strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
 	}
 	var node yaml.Node
