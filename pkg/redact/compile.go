@@ -11,7 +11,9 @@ import (
 type compiled struct {
 	*matcher
 	// values are the user's values to hide in a table of values, even if they are too short or too common for free text.
-	values    set[Field]
+	values set[Field]
+	// fields are the same for an object: what was decrypted, apart from kinds and names.
+	fields    set[Field]
 	decrypted []Field
 }
 
@@ -20,6 +22,11 @@ func compile(f *facts) *compiled {
 	c.decrypted = slices.SortedFunc(maps.Keys(f.decrypted), func(a, b Field) int {
 		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
 	})
+	for field := range f.decrypted {
+		if !f.public[field.Value] {
+			c.fields.add(field)
+		}
+	}
 	secrets := maps.Clone(f.secrets)
 	for _, field := range f.userValuesInSecrets() {
 		c.values.add(field)

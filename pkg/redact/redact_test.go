@@ -156,7 +156,9 @@ func TestMaskingByField(t *testing.T) {
 	if diff := cmp.Diff(decode(t, fmt.Sprintf(text, "a")), document); diff != "" {
 		t.Errorf("the original has changed: %s", diff)
 	}
+	r.AddDecrypted(Field{"pin", "a"})
 	for path, want := range map[string]string{
+		"data.pin": Mask,
 		"spec.containers[app].env[DB_PASSWORD].value": Mask, `data["db.token"]`: Mask, "spec.password": Mask, "env[PASSWORD].name": "a",
 	} {
 		if got := r.Value(path, "a"); got != want {

@@ -10,13 +10,17 @@ import (
 )
 
 // Value returns a masked copy of a decoded document, or of the part of one at path, such as env[TOKEN].value.
-// Beyond what Text does, it masks by field, however short the value: a Secret's data and annotations, and whatever
-// stands under the key of a credential.
+// Beyond what Text does, it masks by field, however short the value: a Secret's data and annotations, what was
+// decrypted, and whatever stands under the key of a credential.
 func (r *Redactor) Value(path string, value any) any {
 	if r == nil {
 		return value
 	}
-	return fieldMasker{known: r.current()}.mask(keyOfPath(path), value)
+	m := fieldMasker{known: r.current()}
+	if m.known != nil {
+		m.hidden = m.known.fields
+	}
+	return m.mask(keyOfPath(path), value)
 }
 
 // Values is Value for a table of a chart's values. It also masks each that was decrypted or went into a Secret.

@@ -11,7 +11,6 @@ import (
 
 	"example.com/kubectl-release/pkg/apply"
 	"example.com/kubectl-release/pkg/apply/plan"
-	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/redact"

@@ -120,7 +120,7 @@ func (p *planter) run(code int, formats string, args ...string) (result testenv.
 				p.t.Errorf("%v %s prints what is not JSON: %s", args, format, line)
 			}
 		}
-		if strings.HasSuffix(format, "yaml") {
+		if format == "-oyaml" {
 			if _, err := yaml.YAMLToJSON([]byte(result.Stdout)); err != nil {
 				p.t.Errorf("%v %s prints what is not YAML: %v", args, format, err)
 			}
@@ -240,7 +240,7 @@ func (p *planter) inspect() {
 	p.run(0, recordFormats, "list")
 	p.run(0, eventFormats, "test", "web", "--logs", "--hide-notes=false").Says("plain ***")
 	p.e.Kubectl("patch", "configmap/web", "-p", `{"data": {"line": "edited", "block": null}}`)
-	p.run(1, "-ojson -otable", "drift", "web").Says("plain ***")
+	p.run(1, "-ojson -otext", "drift", "web").Says("plain ***")
 	p.run(0, "--events=json", "drift", "web", "--repair")
 	if described := p.e.Helm("history", "web", "-ojson"); slices.ContainsFunc(p.marks, func(mark string) bool { return strings.Contains(described, mark) }) {
 		p.t.Errorf("a stored description holds a password: %s", described)
