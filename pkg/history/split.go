@@ -129,7 +129,7 @@ func stubOf(record Record, content *Content) *Record {
 	if len(record.Info.Notes) > maxStubField {
 		record.Info.Notes = ""
 	}
-	record.Extra.Origins, record.Extra.Integers, record.Extra.Generated = nil, nil, nil
+	record.Extra.Origins, record.Extra.Integers, record.Extra.Generated, record.Extra.Decrypted = nil, nil, nil, nil
 	record.Hooks = slices.Clone(record.Hooks)
 	for i := range record.Hooks {
 		record.Hooks[i].Manifest = stopHelm
@@ -202,14 +202,14 @@ func (s storage) readParts(ctx context.Context, namespace string, at *pointer) (
 
 // overlay brings a record that was read from parts up to date with its stub.
 func overlay(whole, stub *Record) {
-	notes, origins, generated := whole.Info.Notes, whole.Extra.Origins, whole.Extra.Generated
+	notes, origins, generated, decrypted := whole.Info.Notes, whole.Extra.Origins, whole.Extra.Generated, whole.Extra.Decrypted
 	whole.Version, whole.Info = stub.Version, stub.Info
 	if whole.Info.Notes == "" {
 		whole.Info.Notes = notes
 	}
 	if stub.Extra.Format > 0 {
 		whole.Extra = stub.Extra
-		whole.Extra.Origins, whole.Extra.Generated = origins, generated
+		whole.Extra.Origins, whole.Extra.Generated, whole.Extra.Decrypted = origins, generated, decrypted
 	}
 	copyRuns(whole.Hooks, stub.Hooks)
 }

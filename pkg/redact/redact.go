@@ -64,6 +64,15 @@ func (r *Redactor) AddPublic(texts ...string) {
 	})
 }
 
+// AddSecret takes note of values that are secret for a reason of the caller's.
+func (r *Redactor) AddSecret(values ...string) {
+	r.add(func(f *facts) {
+		for _, value := range values {
+			f.secrets.add(value)
+		}
+	})
+}
+
 // AddDecrypted takes note of values that were stored encrypted.
 func (r *Redactor) AddDecrypted(fields ...Field) {
 	r.add(func(f *facts) {

@@ -108,6 +108,7 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 	}
 	op.crds, op.origins, op.record.Labels = crds, in.origins, d.labels(s)
 	op.record.Extra.Generated = rendered.Generated
+	noteGenerated(d.Secrets, rendered.Generated)
 	op.request.CRDs, op.request.OtherCRDs = crds.toPlan, crdNames(crds.inPlace)
 	if op.request.Desired, err = d.decoder.manifests(rendered.Documents); err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ func (d *decoder) noteSecrets(secrets *redact.Redactor, records ...*history.Reco
 		secrets.Go(func() {
 			secrets.AddPublic(record.Name, record.Namespace)
 			secrets.AddDecrypted(record.Extra.Decrypted...)
+			noteGenerated(secrets, record.Extra.Generated)
 			secrets.AddValues(record.Config)
 			secrets.AddDefaults(record.Chart.Values)
 			for _, document := range documentsOf(record) {
@@ -33,6 +34,13 @@ func (d *decoder) noteSecrets(secrets *redact.Redactor, records ...*history.Reco
 				}
 			}
 		})
+	}
+}
+
+// noteGenerated matters for a value that is only part of a Secret's, such as a password in a configuration file.
+func noteGenerated(secrets *redact.Redactor, notes []chart.GeneratedNote) {
+	for _, note := range notes {
+		secrets.AddSecret(note.Value, note.Key)
 	}
 }
 
@@ -109,7 +117,8 @@ func RedactRecord(secrets *redact.Redactor, stored *history.Record) *history.Rec
 	for i, hook := range record.Hooks {
 		record.Hooks[i].Manifest = redactDocument(secrets, hookDocument(hook))
 	}
-	record.Info, record.Extra.Decrypted = redact.Strings(secrets, record.Info), nil
+	record.Info = redact.Strings(secrets, record.Info)
+	record.Extra.Decrypted, record.Extra.Generated = nil, nil
 	record.Content = &history.Content{
 		Chart:    history.Chart{Metadata: record.Chart.Metadata, Values: secrets.Values(record.Chart.Values)},
 		Config:   secrets.Values(record.Config),

@@ -68,3 +68,17 @@ spec: {restartPolicy: Never, containers: [{name: app, image: "hook:job-fails"}]}
 	e.Run("history", "app").Omits(hidden...)
 	e.Run("get", "notes", "app").Says("second-password")
 }
+
+func TestAGeneratedPartOfASecretIsMasked(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	chart := e.Chart(testenv.Files{"templates/all.yaml": `{{ $code := randAlphaNum 20 }}
+{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {conf: "unlock with {{ $code }}"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {copy: "is {{ $code }}"}}`})
+	e.Try("diff", "app", chart).Says("is ***")
+	installed := e.Run("install", "app", chart, "--output", "json")
+	code := e.Field("configmap/c", "{.data.copy}")[len("is "):]
+	installed.Omits(code)
+	e.Run("status", "app", "--output", "yaml").Says("is ***").Omits(code)
+}
