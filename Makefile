@@ -6,8 +6,11 @@ SANDBOX_PROGRAMS := etcd kube-apiserver kube-controller-manager kubectl
 GO_TEST := go test -count=1 -parallel 8
 # The libraries run under the race detector. The other tests mostly drive the built plugin, which it cannot see.
 OTHER_PACKAGES := ./cmd/... ./examples/... ./internal/... ./test/... ./tools/...
+# What runs the pods of `make sandbox`: stand-in or real.
+NODE := stand-in
+NODE_TEST := KUBECTL_RELEASE_NODE=real go test -count=1 -timeout 60m ./test/node
 
-.PHONY: build install sandbox demo test test-all test-programs lint bench dist docs
+.PHONY: build install sandbox demo test test-all test-node recordings node-programs test-programs lint bench dist docs
 
 build:
 	go build -o bin/kubectl-release ./cmd/kubectl-release
@@ -18,7 +21,7 @@ install:
 
 sandbox: build
 	@go build -o bin/sandbox ./test/sandbox/cmd/sandbox
-	@exec bin/sandbox
+	@exec bin/sandbox -node $(NODE)
 
 demo: build
 	@go build -o bin/sandbox ./test/sandbox/cmd/sandbox
@@ -30,6 +33,15 @@ test: test-programs
 
 test-all: test-programs
 	KUBECTL_RELEASE_LONG=1 $(GO_TEST) -timeout 180m $(TEST_FLAGS) ./...
+
+test-node: node-programs
+	$(NODE_TEST) $(TEST_FLAGS)
+
+recordings: node-programs
+	$(NODE_TEST) -run 'TestRecord/$(ONLY)' -record $(TEST_FLAGS)
+
+node-programs:
+	@$(TOOL) $(SANDBOX_PROGRAMS) kube-scheduler kubelet >/dev/null
 
 # Tests would install these themselves, but silently, and against their time limit.
 test-programs:

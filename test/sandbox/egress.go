@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,7 +25,8 @@ egressSelections:
 
 // serveEgress carries the API server's own calls to webhooks, aggregated APIs and kubelets, and refuses all
 // that would leave loopback: a chart's webhook has a Service address that may belong to some real machine.
-func serveEgress(ctx context.Context, dir string) error {
+// routes gives the loopback address that serves in place of another.
+func serveEgress(ctx context.Context, dir string, routes map[string]string) error {
 	socket := filepath.Join(dir, "egress.sock")
 	if err := os.WriteFile(filepath.Join(dir, egressFile), fmt.Appendf(nil, egressConfig, socket), 0o600); err != nil {
 		return err
@@ -34,16 +36,17 @@ func serveEgress(ctx context.Context, dir string) error {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go func() { _ = http.Serve(listener, http.HandlerFunc(tunnel)) }()
+	route := func(w http.ResponseWriter, r *http.Request) { tunnel(w, cmp.Or(routes[r.Host], r.Host)) }
+	go func() { _ = http.Serve(listener, http.HandlerFunc(route)) }()
 	return nil
 }
 
-func tunnel(w http.ResponseWriter, r *http.Request) {
-	if !isLoopback(r.Host) {
+func tunnel(w http.ResponseWriter, address string) {
+	if !isLoopback(address) {
 		http.Error(w, "the sandbox reaches only loopback addresses", http.StatusServiceUnavailable)
 		return
 	}
-	target, err := net.Dial("tcp", r.Host)
+	target, err := net.Dial("tcp", address)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return

@@ -38,6 +38,7 @@ func apiServerArgs(etcdPort, port int) []string {
 		fmt.Sprintf("--secure-port=%d", port),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--egress-selector-config-file=" + egressFile, "--kubelet-preferred-address-types=InternalIP",
+		"--kubelet-client-certificate=" + certFile, "--kubelet-client-key=" + keyFile,
 		"--tls-cert-file=" + certFile, "--tls-private-key-file=" + keyFile,
 		"--token-auth-file=" + tokenFile, "--authorization-mode=RBAC",
 		"--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile,
@@ -48,23 +49,34 @@ func apiServerArgs(etcdPort, port int) []string {
 	}
 }
 
-func controllerManagerArgs() []string {
-	return []string{
-		"--kubeconfig=" + kubeconfigFile, "--controllers=" + controllers,
-		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=2000", "--kube-api-burst=4000",
+func controllerManagerArgs(node Node) []string {
+	if node == RealNode {
+		// A real kubelet starts no pod until it can mount the cluster's certificate.
+		return append(clientArgs(), "--controllers="+controllers+",root-ca-certificate-publisher-controller", "--root-ca-file="+certFile)
 	}
+	return append(clientArgs(), "--controllers="+controllers, "--kube-api-qps=2000", "--kube-api-burst=4000")
+}
+
+// clientArgs suit both the controller manager and the scheduler.
+func clientArgs() []string {
+	return []string{"--kubeconfig=" + kubeconfigFile, "--leader-elect=false", "--secure-port=0"}
 }
 
 // tethered runs its arguments as a program that is killed when file 3 reaches its end. Only this process
 // holds the other end of that pipe, so the program cannot outlive it, even after a SIGKILL.
 const tethered = `(read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-`
 
-// launch starts a program that lives as long as the sandbox, and ends the sandbox if it exits sooner.
+// launch runs a program of package tools.
 func (s *Sandbox) launch(name string, args []string) error {
 	path, err := tools.Path(s.life, name)
 	if err != nil {
 		return err
 	}
+	return s.run(name, append([]string{path}, args...))
+}
+
+// run starts a command that lives as long as the sandbox, and ends the sandbox if it exits sooner.
+func (s *Sandbox) run(name string, command []string) error {
 	log, err := os.Create(filepath.Join(s.dir, name+".log"))
 	if err != nil {
 		return err
@@ -77,7 +89,7 @@ func (s *Sandbox) launch(name string, args []string) error {
 	defer theirs.Close()
 	context.AfterFunc(s.life, func() { _ = ours.Close() })
 
-	cmd := exec.Command("/bin/sh", append([]string{"-c", tethered, name, path}, args...)...)
+	cmd := exec.Command("/bin/sh", append([]string{"-c", tethered, name}, command...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = s.dir, log, log, []*os.File{theirs}
 	// Nothing is inherited, proxy settings above all. Memory is cheaper here than garbage collection.
 	cmd.Env = []string{"GOGC=200"}

@@ -1,6 +1,6 @@
 // Package sandbox runs a real etcd, kube-apiserver and kube-controller-manager on loopback, with a stand-in
-// for the scheduler and the kubelet (see package standin for what pods do). The demo, the tests and the
-// benchmarks use it; the plugin does not link it. It never reads or writes the user's kubeconfig.
+// for the scheduler and the kubelet (package standin) or with real ones (package realnode). The demo, the tests
+// and the benchmarks use it; the plugin does not link it. It never reads or writes the user's kubeconfig.
 package sandbox
 
 import (
@@ -61,8 +61,14 @@ type Sandbox struct {
 	running sync.WaitGroup
 }
 
-// Start returns a new, empty cluster that is ready for work. ctx bounds only the start.
-func Start(ctx context.Context) (*Sandbox, error) {
+// Start returns a new, empty cluster with stand-in nodes that is ready for work. ctx bounds only the start.
+func Start(ctx context.Context) (*Sandbox, error) { return StartWith(ctx, StandIn) }
+
+// StartWith is Start with a choice of what runs the pods.
+func StartWith(ctx context.Context, node Node) (*Sandbox, error) {
+	if node != StandIn && node != RealNode {
+		return nil, fmt.Errorf("no kind of node is named %q; use %s or %s", node, StandIn, RealNode)
+	}
 	dir, err := os.MkdirTemp("", "sandbox-")
 	if err != nil {
 		return nil, err
@@ -70,7 +76,7 @@ func Start(ctx context.Context) (*Sandbox, error) {
 	s := &Sandbox{dir: dir}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
-	if err := s.start(s.life); err != nil {
+	if err := s.start(s.life, node); err != nil {
 		if cause := context.Cause(s.life); cause != nil {
 			err = cause
 		}
@@ -80,12 +86,12 @@ func Start(ctx context.Context) (*Sandbox, error) {
 	return s, nil
 }
 
-func (s *Sandbox) start(ctx context.Context) error {
-	ports, err := freePorts(3)
+func (s *Sandbox) start(ctx context.Context, node Node) error {
+	ports, err := freePorts(4)
 	if err != nil {
 		return err
 	}
-	etcdPort, peerPort, apiPort := ports[0], ports[1], ports[2]
+	etcdPort, peerPort, apiPort, kubeletPort := ports[0], ports[1], ports[2], ports[3]
 	if err := writeCredentials(s.dir, apiPort); err != nil {
 		return err
 	}
@@ -98,7 +104,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := serveEgress(ctx, s.dir); err != nil {
+	if err := serveEgress(ctx, s.dir, node.routes(kubeletPort)); err != nil {
 		return err
 	}
 	if err := s.launch("etcd", etcdArgs(etcdPort, peerPort)); err != nil {
@@ -112,10 +118,15 @@ func (s *Sandbox) start(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := s.launch("kube-controller-manager", controllerManagerArgs()); err != nil {
+	if err := s.launch("kube-controller-manager", controllerManagerArgs(node)); err != nil {
 		return err
 	}
-	if err := standin.Start(ctx, client, s.Certificate); err != nil {
+	if node == RealNode {
+		err = s.startRealNode(ctx, client, apiPort, kubeletPort)
+	} else {
+		err = standin.Start(ctx, client, s.Certificate)
+	}
+	if err != nil {
 		return err
 	}
 	return s.await("kube-controller-manager", func(ctx context.Context) error {

@@ -40,6 +40,8 @@ type Env struct {
 	cluster *cluster
 	vars    []string
 	stdin   string
+	// runLimit, if set, is how long a program may run.
+	runLimit time.Duration
 }
 
 // Offline returns an Env with no cluster.

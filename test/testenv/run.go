@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -104,7 +105,7 @@ func (e *Env) Exec(path string, args ...string) Result {
 // Command prepares the program at path, for a test that connects the streams itself, to a pty say.
 // The program is killed when the test ends.
 func (e *Env) Command(path string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(e.t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(e.t.Context(), cmp.Or(e.runLimit, 2*patience))
 	e.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = e.Dir, e.Environ(), 10*time.Second

@@ -48,7 +48,7 @@ var shared = sync.OnceValues(func() (*cluster, error) {
 		return connect(running)
 	}
 	var err error
-	if started, err = sandbox.Start(context.Background()); err != nil {
+	if started, err = sandbox.StartWith(context.Background(), chosenNode()); err != nil {
 		return nil, err
 	}
 	return connect(started.Cluster)

@@ -38,6 +38,8 @@ var programs = map[string]program{
 	"etcd":                    {module: "kubernetes", pkg: "go.etcd.io/etcd/server/v3", version: "3.7.0"},
 	"kube-apiserver":          kubernetes("kubernetes-server", "kube-apiserver"),
 	"kube-controller-manager": kubernetes("kubernetes-server", "kube-controller-manager"),
+	"kube-scheduler":          kubernetes("kubernetes-server", "kube-scheduler"),
+	"kubelet":                 kubernetes("kubernetes-server", "kubelet"),
 	"kubectl":                 kubernetes("kubernetes-client", "kubectl"),
 	// "helm" is the version that the plugin matches. conda-forge does not have it.
 	"helm": {
@@ -66,6 +68,9 @@ var programs = map[string]program{
 	"kubectl-krew":           {module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "0.4.3"},
 	"validate-krew-manifest": {module: "krew", pkg: "sigs.k8s.io/krew/cmd/validate-krew-manifest", version: "0.4.3"},
 	"registry":               {module: "registry", pkg: ".", version: "3.0.0"},
+
+	"containerd":              {module: "containerd", pkg: "github.com/containerd/containerd/v2/cmd/containerd", version: "2.3.8"},
+	"containerd-shim-runc-v2": {module: "containerd", pkg: "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2", version: "2.3.8"},
 }
 
 func kubernetes(condaPackage, command string) program {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,13 +19,15 @@ import (
 
 func main() {
 	klog.SetLogger(klog.Logger{}) // the stand-in's clients would complain when the server stops
-	if err := run(os.Args[1:]); err != nil {
+	node := flag.String("node", string(sandbox.StandIn), "what runs the pods: stand-in or real")
+	flag.Parse()
+	if err := run(sandbox.Node(*node), flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(command []string) error {
+func run(node sandbox.Node, command []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	root, err := tools.Root()
@@ -39,7 +42,7 @@ func run(command []string) error {
 	path := filepath.Join(root, "bin") + ":" + filepath.Dir(kubectl)
 
 	fmt.Fprintln(os.Stderr, "Starting etcd, kube-apiserver and kube-controller-manager on loopback...")
-	s, err := sandbox.Start(ctx)
+	s, err := sandbox.StartWith(ctx, node)
 	if err != nil {
 		return err
 	}
