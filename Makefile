@@ -38,7 +38,7 @@ test-node: node-programs
 	$(NODE_TEST) $(TEST_FLAGS)
 
 recordings: node-programs
-	$(NODE_TEST) -run 'TestRecord/$(ONLY)' -record $(TEST_FLAGS)
+	$(NODE_TEST) -run 'TestRecord/($(ONLY))' -record $(TEST_FLAGS)
 
 node-programs:
 	@$(TOOL) $(SANDBOX_PROGRAMS) kube-scheduler kubelet >/dev/null

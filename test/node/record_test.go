@@ -8,6 +8,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -51,9 +52,40 @@ func TestRecord(t *testing.T) {
 			r.apply(parse(t, withOwnImages(e, manifest)))
 		}
 		upgrading()
-		time.Sleep(s.recordFor)
+		outlastVerdict(t, e, s)
 		r.save(recordingPath(t, e, s))
 	})
+}
+
+// outlastVerdict waits for what the pods do and not only for a time, since a busy machine slows the node severalfold.
+func outlastVerdict(t *testing.T, e *testenv.Env, s scenario) {
+	const margin, enoughRestarts = 45 * time.Second, 4
+	switch {
+	case len(s.causes) == 0:
+		// An app that needs its database is rolled out, and ready for moments, long before that is up.
+		for _, manifest := range slices.Backward(s.after) {
+			object := parse(t, manifest)
+			e.Kubectl("rollout", "status", object.GetKind()+"/"+object.GetName())
+		}
+	case s.restarts:
+		for mostRestarts(t, e) < enoughRestarts {
+			time.Sleep(time.Second)
+		}
+	case !s.alone:
+		time.Sleep(90 * time.Second)
+	}
+	time.Sleep(margin)
+}
+
+func mostRestarts(t *testing.T, e *testenv.Env) (most int32) {
+	pods, err := e.Client.CoreV1().Pods(e.Namespace).List(t.Context(), metav1.ListOptions{})
+	check(t, err)
+	for _, pod := range pods.Items {
+		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			most = max(most, c.RestartCount)
+		}
+	}
+	return most
 }
 
 // recordingPath adds the kubelet's version to the name, unless it is that of conda-forge, the default.

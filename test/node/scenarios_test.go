@@ -3,7 +3,6 @@ package node
 import (
 	"fmt"
 	"slices"
-	"time"
 )
 
 // scenario is an upgrade of a healthy release. Manifests name images as IMAGES/NAME:TAG.
@@ -14,8 +13,8 @@ type scenario struct {
 	hook  string // a pre-upgrade hook that fails, so that after is never applied
 	// causes is what the plugin must say as it fails. With none, the upgrade must succeed.
 	causes []string
-	// recordFor is well past any verdict.
-	recordFor time.Duration
+	// restarts says that its container is restarted for ever.
+	restarts bool
 	// alone is for a scenario that makes pods as fast as it can, which would slow the others.
 	alone bool
 }
@@ -38,66 +37,65 @@ func healthy() []scenario {
 	const startup = "startupProbe: {tcpSocket: {port: 8080}, periodSeconds: 10, failureThreshold: 90}"
 	return []scenario{
 		{
-			name: "long-startup-probe", recordFor: 400 * time.Second,
+			name:  "long-startup-probe",
 			after: []string{workload("StatefulSet", "web", 1, container(newImage, script("sleep 330; "+serve+"8080"+stay), startup))},
 		},
-		{name: "very-slow-pull", recordFor: 400 * time.Second, after: web(1, container(newImage+"-pull-takes-330s"))},
+		{name: "very-slow-pull", after: web(1, container(newImage+"-pull-takes-330s"))},
 		// The app's fourth restart is too early, so it waits 80 s for its fifth.
-		{name: "crash-until-slow-database", recordFor: 300 * time.Second, after: appAndDatabase(5433, 150)},
-		{name: "crash-until-database", recordFor: 180 * time.Second, after: appAndDatabase(5432, 45)},
-		{name: "failed-pull-then-slow-pull", recordFor: 150 * time.Second, after: web(1, container(newImage+"-unavailable-for-5s-pull-takes-40s"))},
-		{name: "slow-pull", recordFor: 120 * time.Second, after: web(1, container(newImage+"-pull-takes-60s"))},
-		{name: "healthy-without-probes", recordFor: 90 * time.Second, after: web(2, container(newImage))},
-		{name: "healthy-with-probe", recordFor: 90 * time.Second, after: web(2, container(newImage, script("sleep 3; "+serve+"8080"+stay), isReady))},
+		{name: "crash-until-slow-database", after: appAndDatabase(5433, 150)},
+		{name: "crash-until-database", after: appAndDatabase(5432, 45)},
+		{name: "failed-pull-then-slow-pull", after: web(1, container(newImage+"-unavailable-for-5s-pull-takes-40s"))},
+		{name: "slow-pull", after: web(1, container(newImage+"-pull-takes-60s"))},
+		{name: "healthy-without-probes", after: web(2, container(newImage))},
+		{name: "healthy-with-probe", after: web(2, container(newImage, script("sleep 3; "+serve+"8080"+stay), isReady))},
 	}
 }
 
 func broken() []scenario {
-	const long, short = 180 * time.Second, 120 * time.Second
 	crashed := []string{"exit code 1", "fatal: cannot go on"}
 	exitsAfter := func(seconds int) scenario {
 		return scenario{
-			name: fmt.Sprintf("exit-after-%ds", seconds), recordFor: long, causes: crashed,
+			name: fmt.Sprintf("exit-after-%ds", seconds), restarts: true, causes: crashed,
 			after: web(2, container(newImage, script(fmt.Sprintf("sleep %d; %s", seconds, crash)))),
 		}
 	}
 	absent := []string{`configmap "absent" not found`}
 	return []scenario{
 		exitsAfter(1), exitsAfter(2), exitsAfter(4),
-		{name: "crash-loop", recordFor: long, causes: crashed, after: web(1, container(newImage, script(crash), isReady))},
+		{name: "crash-loop", restarts: true, causes: crashed, after: web(1, container(newImage, script(crash), isReady))},
 		{
-			name: "crashing-init-container", recordFor: long, causes: append(crashed, "container setup"),
+			name: "crashing-init-container", restarts: true, causes: append(crashed, "container setup"),
 			after: web(1, container(newImage), "initContainers: [{name: setup, "+newImage+", "+script(crash)+"}]"),
 		},
-		{name: "bad-command", recordFor: long, causes: []string{"no-such-program"}, after: web(1, container(newImage, "command: [no-such-program]"))},
+		{name: "bad-command", restarts: true, causes: []string{"no-such-program"}, after: web(1, container(newImage, "command: [no-such-program]"))},
 		{
-			name: "out-of-memory", recordFor: long, causes: []string{"OOMKilled"},
-			after: web(1, container(newImage, "command: [tail, /dev/zero]", "resources: {limits: {memory: 32Mi}}", isReady)),
+			name: "out-of-memory", restarts: true, causes: []string{"OOMKilled"},
+			after: web(1, container(newImage, "command: [busybox, dd, if=/dev/zero, of=/dev/null, bs=64M]", "resources: {limits: {memory: 32Mi}}")),
 		},
-		{name: "image-not-found", recordFor: long, causes: []string{"web:2-never-pulls", "not found"}, after: web(1, container(newImage+"-never-pulls"))},
-		{name: "invalid-image-name", recordFor: time.Minute, causes: []string{"invalid reference format"}, after: web(1, container("image: IMAGES/Web:2"))},
-		{name: "missing-configmap", recordFor: short, causes: absent, after: web(1, container(newImage, "envFrom: [{configMapRef: {name: absent}}]"))},
+		{name: "image-not-found", causes: []string{"web:2-never-pulls", "not found"}, after: web(1, container(newImage+"-never-pulls"))},
+		{name: "invalid-image-name", causes: []string{"invalid reference format"}, after: web(1, container("image: IMAGES/Web:2"))},
+		{name: "missing-configmap", causes: absent, after: web(1, container(newImage, "envFrom: [{configMapRef: {name: absent}}]"))},
 		{
-			name: "missing-configmap-volume", recordFor: short, causes: absent,
+			name: "missing-configmap-volume", causes: absent,
 			after: web(1, container(newImage, "volumeMounts: [{name: v, mountPath: /v}]"), "volumes: [{name: v, configMap: {name: absent}}]"),
 		},
 		{
-			name: "never-ready", recordFor: 150 * time.Second, causes: []string{"progress deadline", "Readiness probe failed"},
+			name: "never-ready", causes: []string{"progress deadline", "Readiness probe failed"},
 			after: []string{web(1, container(newImage, isReady))[0] + "  progressDeadlineSeconds: 90\n"},
 		},
-		{name: "failed-hook", recordFor: 90 * time.Second, causes: crashed, hook: hook(container(newImage, script(crash))), after: web(1, container(newImage))},
+		{name: "failed-hook", causes: crashed, hook: hook(container(newImage, script(crash))), after: web(1, container(newImage))},
 	}
 }
 
 func rejected() []scenario {
 	return []scenario{
 		{
-			name: "rejected-sysctl", recordFor: time.Minute, alone: true, causes: []string{"SysctlForbidden"},
+			name: "rejected-sysctl", alone: true, causes: []string{"SysctlForbidden"},
 			after: web(1, container(newImage), `securityContext: {sysctls: [{name: net.core.somaxconn, value: "1024"}]}`),
 		},
 		{
 			// Naming the node passes over the scheduler, which would have left the pod Pending.
-			name: "rejected-out-of-cpu", recordFor: time.Minute, alone: true, causes: []string{"OutOfcpu"},
+			name: "rejected-out-of-cpu", alone: true, causes: []string{"OutOfcpu"},
 			after: web(1, container(newImage, "resources: {requests: {cpu: 8}}"), "nodeName: real-node"),
 		},
 	}
