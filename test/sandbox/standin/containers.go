@@ -42,7 +42,7 @@ func (s *standIn) runContainers(ctx context.Context, pod *corev1.Pod, run *podRu
 		policy := initPolicy(pod, &c)
 		current := statusOf("initContainers", &c, policy)
 		if policy == corev1.RestartPolicyAlways {
-			blocked = blocked || current.State.Running == nil
+			blocked = blocked || !*current.Started
 		} else {
 			current.Ready = current.State.Terminated != nil && current.State.Terminated.ExitCode == 0
 			blocked = blocked || !current.Ready
@@ -79,18 +79,19 @@ func (s *standIn) runContainer(ctx context.Context, pod *corev1.Pod, run *podRun
 	switch {
 	case r == nil || r.status.Image != c.Image:
 		if missing := s.firstMissing(ctx, pod.Namespace, envReferences(c)); missing != "" {
-			if obstacle := (warning{"Failed", "Error: " + missing}); obstacle != run.obstacle {
+			obstacle := warning("Failed", "Error: "+missing)
+			if obstacle != run.obstacle {
 				run.obstacle = obstacle
-				s.warn(pod, fieldPath, obstacle)
+				s.record(pod, fieldPath, obstacle)
 			}
 			return waitingStatus(c, "CreateContainerConfigError", missing), recheck
 		}
 		r = &containerRun{steps: script(pod, c, policy), status: corev1.ContainerStatus{Name: c.Name, Image: c.Image}}
 		run.containers[c.Name] = r
-		s.warn(pod, fieldPath, r.enter())
+		s.record(pod, fieldPath, r.enter()...)
 	case r.left() <= 0:
 		r.steps = r.steps[1:]
-		s.warn(pod, fieldPath, r.enter())
+		s.record(pod, fieldPath, r.enter()...)
 	}
 	return r.status, r.left()
 }
@@ -104,7 +105,7 @@ func (r *containerRun) left() time.Duration {
 }
 
 // enter makes the status that of the first step.
-func (r *containerRun) enter() warning {
+func (r *containerRun) enter() []event {
 	step, before := r.steps[0], r.status.State
 	r.since = time.Now()
 	now := metav1.NewTime(r.since).Rfc3339Copy()
@@ -115,8 +116,8 @@ func (r *containerRun) enter() warning {
 		r.started = now
 	}
 	r.status.State = corev1.ContainerState{Waiting: step.waiting}
-	r.status.Ready, r.status.Started, r.status.RestartCount = step.ready, new(step.running), step.restarts
-	if step.waiting == nil {
+	r.status.Ready, r.status.Started, r.status.RestartCount = step.ready, new(step.running && !step.startingUp), step.restarts
+	if step.running || step.exit != nil {
 		r.status.ImageID, r.status.ContainerID = r.status.Image, fmt.Sprintf("sandbox://%s-%d", r.status.Name, step.restarts)
 	}
 	if step.running {
@@ -125,7 +126,14 @@ func (r *containerRun) enter() warning {
 	if step.exit != nil {
 		exit := *step.exit
 		exit.StartedAt, exit.FinishedAt, exit.ContainerID = r.started, now, r.status.ContainerID
-		r.status.State.Terminated = &exit
+		if exit.Reason == startError {
+			exit.StartedAt = metav1.Unix(0, 0)
+		}
+		if step.waiting != nil {
+			r.status.LastTerminationState = corev1.ContainerState{Terminated: &exit}
+		} else {
+			r.status.State.Terminated = &exit
+		}
 	}
-	return step.warning
+	return step.events
 }

@@ -13,11 +13,11 @@ import (
 
 // podRun is what a kubelet remembers of a pod. Only the worker that holds the pod touches it.
 type podRun struct {
-	address    string
-	mounted    bool
-	obstacle   warning
-	containers map[string]*containerRun
-	stopping   time.Time
+	address             string
+	mounted             bool
+	obstacle            event
+	containers          map[string]*containerRun
+	rejecting, stopping time.Time
 }
 
 func (s *standIn) syncPod(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
@@ -25,7 +25,8 @@ func (s *standIn) syncPod(ctx context.Context, pod *corev1.Pod) (time.Duration, 
 		return s.schedule(ctx, pod)
 	}
 	run := s.runOf(pod)
-	if node, err := s.nodes.Get(pod.Spec.NodeName); err != nil || !isUp(node) {
+	node, err := s.nodes.Get(pod.Spec.NodeName)
+	if err != nil || !isUp(node) {
 		return recheck, nil
 	}
 	if pod.DeletionTimestamp != nil {
@@ -34,12 +35,17 @@ func (s *standIn) syncPod(ctx context.Context, pod *corev1.Pod) (time.Duration, 
 	if hasEnded(pod) {
 		return forever, nil
 	}
+	if pod.Status.StartTime == nil {
+		if reason, message := rejection(pod, node); reason != "" {
+			return s.reject(ctx, pod, run, reason, message)
+		}
+	}
 	if !run.mounted {
 		obstacle := s.mountObstacle(ctx, pod)
 		if obstacle != run.obstacle {
-			s.warn(pod, "", obstacle)
+			s.record(pod, "", obstacle)
 		}
-		run.obstacle, run.mounted = obstacle, obstacle == warning{}
+		run.obstacle, run.mounted = obstacle, obstacle == event{}
 	}
 	status := pod.Status.DeepCopy()
 	again := s.runContainers(ctx, pod, run, status)
@@ -86,12 +92,43 @@ func (s *standIn) stop(ctx context.Context, pod *corev1.Pod, run *podRun) (time.
 	if grace == 0 {
 		return forever, nil // only finalizers keep it
 	}
-	if left := min(takes, grace) - time.Since(run.stopping); left > 0 {
+	left := min(takes, grace) - time.Since(run.stopping)
+	if left > 0 && !hasEnded(pod) {
 		return left, nil
+	}
+	if !hasEnded(pod) {
+		// The write brings the pod back here.
+		return forever, s.writeStatus(ctx, pod, stoppedStatus(pod, run, takes > grace))
 	}
 	return forever, s.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 	})
+}
+
+// stoppedStatus is the last status of a deleted pod. Its containers end by a signal, so it is Failed for a moment.
+func stoppedStatus(pod *corev1.Pod, run *podRun, killed bool) *corev1.PodStatus {
+	status, now := pod.Status.DeepCopy(), metav1.Now().Rfc3339Copy()
+	for _, list := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i := range list {
+			c := &list[i]
+			exit := &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "ContainerStatusUnknown"}
+			switch {
+			case c.State.Terminated != nil:
+				continue
+			case c.State.Running != nil:
+				exit.Reason, exit.StartedAt, exit.FinishedAt, exit.ContainerID = "Error", c.State.Running.StartedAt, now, c.ContainerID
+				if !killed {
+					exit.ExitCode = 143
+				}
+			case c.LastTerminationState.Terminated != nil:
+				exit = c.LastTerminationState.Terminated
+			}
+			c.State, c.Ready, c.Started = corev1.ContainerState{Terminated: exit}, false, new(false)
+		}
+	}
+	status.Phase = corev1.PodFailed
+	setConditions(run, status)
+	return status
 }
 
 // summarize derives the pod's phase and conditions from its containers.
@@ -103,8 +140,11 @@ func summarize(pod *corev1.Pod, run *podRun, status *corev1.PodStatus) {
 	if run.mounted && run.address != "" && !pod.Spec.HostNetwork {
 		status.PodIP, status.PodIPs = run.address, []corev1.PodIP{{IP: run.address}}
 	}
-	status.Phase = phase(pod, status)
+	status.Phase, status.ObservedGeneration = phase(pod, status), pod.Generation
+	setConditions(run, status)
+}
 
+func setConditions(run *podRun, status *corev1.PodStatus) {
 	var unready []string
 	initialized := true
 	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
@@ -120,10 +160,13 @@ func summarize(pod *corev1.Pod, run *podRun, status *corev1.PodStatus) {
 	case corev1.PodFailed:
 		reason, message = "PodFailed", ""
 	}
+	ended := status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed
+	ready := len(unready) == 0 && !ended
 	setCondition(status, corev1.PodScheduled, true, "", "")
+	setCondition(status, corev1.PodReadyToStartContainers, run.mounted && !ended, "", "")
 	setCondition(status, corev1.PodInitialized, initialized, "ContainersNotInitialized", "")
-	setCondition(status, corev1.ContainersReady, len(unready) == 0, reason, message)
-	setCondition(status, corev1.PodReady, len(unready) == 0, reason, message)
+	setCondition(status, corev1.ContainersReady, ready, reason, message)
+	setCondition(status, corev1.PodReady, ready, reason, message)
 }
 
 func phase(pod *corev1.Pod, status *corev1.PodStatus) corev1.PodPhase {

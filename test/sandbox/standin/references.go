@@ -98,10 +98,10 @@ func (s *standIn) lookUp(ctx context.Context, namespace string, ref reference) (
 	return hasKey, err
 }
 
-func (s *standIn) mountObstacle(ctx context.Context, pod *corev1.Pod) warning {
+func (s *standIn) mountObstacle(ctx context.Context, pod *corev1.Pod) event {
 	for _, volume := range pod.Spec.Volumes {
 		if missing := s.firstMissing(ctx, pod.Namespace, volumeReferences(volume)); missing != "" {
-			return warning{"FailedMount", fmt.Sprintf("MountVolume.SetUp failed for volume %q : %s", volume.Name, missing)}
+			return warning("FailedMount", fmt.Sprintf("MountVolume.SetUp failed for volume %q : %s", volume.Name, missing))
 		}
 	}
 	return s.attachObstacle(pod)

@@ -79,7 +79,7 @@ func (s *standIn) schedule(ctx context.Context, pod *corev1.Pod) (time.Duration,
 	if !setCondition(status, corev1.PodScheduled, false, corev1.PodReasonUnschedulable, message) {
 		return recheck, nil
 	}
-	s.warn(pod, "", warning{"FailedScheduling", message})
+	s.record(pod, "", warning("FailedScheduling", message))
 	return recheck, s.writeStatus(ctx, pod, status)
 }
 
@@ -146,12 +146,8 @@ func misfit(pod *corev1.Pod, node *corev1.Node, portTaken bool) string {
 	if portTaken {
 		return "node(s) didn't have free ports for the requested pod ports"
 	}
-	for _, c := range pod.Spec.Containers {
-		for _, name := range slices.Sorted(maps.Keys(c.Resources.Requests)) {
-			if request := c.Resources.Requests[name]; request.Cmp(node.Status.Allocatable[name]) > 0 {
-				return "Insufficient " + string(name)
-			}
-		}
+	if name, _ := tooLarge(pod, node); name != "" {
+		return "Insufficient " + string(name)
 	}
 	return ""
 }

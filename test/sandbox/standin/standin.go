@@ -124,10 +124,19 @@ func (s *standIn) forget(object any) {
 	}
 }
 
-func (s *standIn) warn(pod *corev1.Pod, fieldPath string, w warning) {
-	if w.reason != "" {
-		about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: fieldPath}
-		s.events.Event(about, corev1.EventTypeWarning, w.reason, w.message)
+// event is an Event to record, or none if it is zero.
+type event struct{ kind, reason, message string }
+
+func normal(reason, message string) event { return event{corev1.EventTypeNormal, reason, message} }
+
+func warning(reason, message string) event { return event{corev1.EventTypeWarning, reason, message} }
+
+func (s *standIn) record(pod *corev1.Pod, fieldPath string, events ...event) {
+	about := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: fieldPath}
+	for _, e := range events {
+		if e != (event{}) {
+			s.events.Event(about, e.kind, e.reason, e.message)
+		}
 	}
 }
 

@@ -97,16 +97,16 @@ func (s *standIn) earlierUsers(pod *corev1.Pod, claim string) []string {
 }
 
 // attachObstacle reports a ReadWriteOnce claim that is in use on another node.
-func (s *standIn) attachObstacle(pod *corev1.Pod) warning {
+func (s *standIn) attachObstacle(pod *corev1.Pod) event {
 	for _, name := range claimNames(pod) {
 		claim, err := s.claims.PersistentVolumeClaims(pod.Namespace).Get(name)
 		if err != nil || !slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
 			continue
 		}
 		if slices.ContainsFunc(s.earlierUsers(pod, name), func(node string) bool { return node != pod.Spec.NodeName }) {
-			return warning{"FailedAttachVolume", fmt.Sprintf(
-				"Multi-Attach error for volume %q Volume is already exclusively attached to one node and can't be attached to another", claim.Spec.VolumeName)}
+			return warning("FailedAttachVolume", fmt.Sprintf(
+				"Multi-Attach error for volume %q Volume is already exclusively attached to one node and can't be attached to another", claim.Spec.VolumeName))
 		}
 	}
-	return warning{}
+	return event{}
 }
