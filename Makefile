@@ -45,7 +45,7 @@ node-programs:
 
 # Tests would install these themselves, but silently, and against their time limit.
 test-programs:
-	@$(TOOL) $(SANDBOX_PROGRAMS) helm helm4.2 helm3 sops age-keygen actionlint kubectl-krew validate-krew-manifest >/dev/null
+	@$(TOOL) $(SANDBOX_PROGRAMS) helm helm4.2 helm3 sops age-keygen helmfile kustomize actionlint kubectl-krew validate-krew-manifest >/dev/null
 
 lint:
 	lint=$$($(TOOL) golangci-lint) && "$$lint" run ./...

@@ -65,6 +65,9 @@ var programs = map[string]program{
 	"sops":       {conda: "go-sops=3.13.1", module: "sops", pkg: "github.com/getsops/sops/v3/cmd/sops", version: "3.13.3"},
 	"age-keygen": {conda: "age=1.3.1", module: "sops", pkg: "filippo.io/age/cmd/age-keygen", version: "1.4.0"},
 
+	"helmfile":  {conda: "helmfile=1.5.2", module: "helmfile", pkg: "github.com/helmfile/helmfile", version: "1.8.0"},
+	"kustomize": {conda: "kustomize=5.8.1", module: "kustomize", pkg: "sigs.k8s.io/kustomize/kustomize/v5", version: "5.8.1"},
+
 	"kubectl-krew":           {module: "krew", pkg: "sigs.k8s.io/krew/cmd/krew", version: "0.4.3"},
 	"validate-krew-manifest": {module: "krew", pkg: "sigs.k8s.io/krew/cmd/validate-krew-manifest", version: "0.4.3"},
 	"registry":               {module: "registry", pkg: ".", version: "3.0.0"},
