@@ -18,7 +18,7 @@ const (
 var layers = [][]string{
 	{"cmd/kubectl-release/internal/cli"},
 	{"cmd/kubectl-release/internal/view"},
-	{"cmd/kubectl-release/internal/teach"},
+	{"cmd/kubectl-release/internal/teach", "cmd/kubectl-release/internal/plugin"},
 	{"pkg/release", "pkg/repo"},
 	{"pkg/apply"},
 	{"pkg/rollout", "pkg/history"},

@@ -14,5 +14,5 @@ import (
 func main() {
 	// On Windows this has the console interpret escape sequences. One that cannot is no longer a terminal to us.
 	_, stdout, stderr := term.StdStreams()
-	os.Exit(cli.Run(os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: stdout, ErrOut: stderr}))
+	os.Exit(cli.Run(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: stdout, ErrOut: stderr}))
 }

@@ -17,11 +17,13 @@ import (
 // PostRenderFunc rewrites the rendered documents, hooks among them.
 type PostRenderFunc func(ctx context.Context, manifests []byte) ([]byte, error)
 
-// PostRenderCommand returns a post-renderer that pipes the documents through a program.
-func PostRenderCommand(program string, args ...string) PostRenderFunc {
+// PostRenderCommand returns a post-renderer that pipes the documents through a program. Each of env is NAME=value,
+// on top of our own environment.
+func PostRenderCommand(program string, args, env []string) PostRenderFunc {
 	return func(ctx context.Context, manifests []byte) ([]byte, error) {
 		var stderr strings.Builder
 		cmd := exec.CommandContext(ctx, program, args...)
+		cmd.Env = append(cmd.Environ(), env...)
 		cmd.Stdin, cmd.Stderr = bytes.NewReader(manifests), &stderr
 		output, err := cmd.Output()
 		if err != nil {

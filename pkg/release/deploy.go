@@ -117,6 +117,10 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 		return nil, err
 	}
 	op.addNotices(rendered.Warnings...)
+	op.plan.renderedHooks = op.record.Hooks
+	if before := s.current(); before != nil {
+		op.plan.recordedHooks = before.Hooks
+	}
 	op.plan.Reasons = op.reasons(d.spec)
 	if err := op.makePlan(ctx, d.preview); err != nil {
 		return nil, err

@@ -99,6 +99,9 @@ type Spec struct {
 	Reuse   Reuse
 	// Render holds the choices about rendering. Its Release, Capabilities and Lookup are filled in from the cluster.
 	Render chart.RenderOptions
+	// Assumed is for a preview of a cluster that is not ready yet. Templates see its version, if it has one, in place
+	// of the cluster's, and its APIs beside the cluster's.
+	Assumed chart.Capabilities
 	// Labels go on the record, over those of the revision before. The value "null" removes one.
 	Labels map[string]string
 	// Regenerate names the Secrets, as Secret/NAME, whose generated values are made anew. All others keep theirs.

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -136,9 +137,11 @@ func (r *Release) renderOptions(s *snapshot, spec Spec, crds []plan.Manifest) ch
 			served = append(served, res.APIVersion(), res.APIVersion()+"/"+res.Kind)
 		}
 	}
+	served = append(served, spec.Assumed.APIVersions...)
 	slices.Sort(served)
 	served = slices.Compact(served)
-	opts.Capabilities = chart.Capabilities{KubeVersion: chart.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}, APIVersions: served}
+	actual := chart.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
+	opts.Capabilities = chart.Capabilities{KubeVersion: cmp.Or(spec.Assumed.KubeVersion, actual), APIVersions: served}
 	opts.Decoder, opts.Lookup = &r.decoder.Decoder, nil
 	if spec.DryRun != DryRunClient {
 		opts.Lookup = func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {

@@ -7,6 +7,7 @@ package repo
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,8 @@ import (
 type Client struct {
 	Paths     Paths
 	UserAgent string
+	// Downloader, if set, fetches an address that is not http, https or oci. It must refuse more than limit bytes.
+	Downloader func(ctx context.Context, address string, access Access, limit int64) ([]byte, error)
 	// OnProgress is told of each piece of a download, and of its end.
 	OnProgress func(Progress)
 	// OnWarning is told of trouble that does not stop the work.

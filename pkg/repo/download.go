@@ -53,6 +53,9 @@ func (c *Client) Download(ctx context.Context, address string) ([]byte, error) {
 }
 
 func (c *Client) get(ctx context.Context, u *url.URL, access Access, kind payload) ([]byte, error) {
+	if !isOwnScheme(u.Scheme) && c.Downloader != nil {
+		return c.Downloader(ctx, u.String(), access, kind.limit)
+	}
 	client, err := c.httpClient(access.TLS)
 	if err != nil {
 		return nil, err

@@ -182,18 +182,18 @@ func Redacted(address string) string {
 	return shown(u)
 }
 
-// parseURL reads an http, https or oci address.
+// parseURL reads an address. A Downloader's need not have a host, as in git+file:///charts.
 func parseURL(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
 	switch {
 	case err != nil:
 		// The parser's message quotes the address, with any password in it.
 		return nil, errors.New("the URL is malformed\nIn a URL, write a space as %20, and escape the punctuation in a password likewise")
-	case u.Host == "":
+	case u.Scheme == "" || u.Opaque != "" || u.Host == "" && isOwnScheme(u.Scheme):
 		return nil, fmt.Errorf("%q is not a URL\nStart it with https:// or oci://", Redacted(address))
-	case u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "oci":
-		return nil, fmt.Errorf("%s:// needs one of Helm's downloader plugins, which are not supported\n"+
-			"Use https:// or oci://, or download the chart first and give its path", u.Scheme)
 	}
 	return u, nil
 }
+
+// isOwnScheme is false of the schemes that need a Downloader.
+func isOwnScheme(scheme string) bool { return scheme == "http" || scheme == "https" || scheme == "oci" }

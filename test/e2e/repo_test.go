@@ -81,7 +81,7 @@ func TestVersionsResolveAsInHelm(t *testing.T) {
 	e.Fail("template", "r", s.URL+"/web-1.2.0.tgz", "--version", "2").Says("has version 1.2.0")
 	e.Fail("template", "r", filepath.Join(s.Dir, "web-1.2.0.tgz"), "--version", "2").Says("has version 1.2.0")
 	e.Fail("template", "r", "r/web", "--version", "newest").Says("not a version")
-	e.Fail("template", "r", "s3://bucket/web.tgz").Says("downloader plugins")
+	e.Fail("template", "r", "s3://bucket/web.tgz").Says("no installed plugin downloads s3://")
 	e.Fail("repo", "add", "o", "oci://"+s.Listener.Addr().String()+"/charts").Says("is a registry")
 
 	e.File("r/web/Chart.yaml", "apiVersion: v2\nname: local\nversion: 0.0.1\n")

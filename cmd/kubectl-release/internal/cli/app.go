@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"example.com/kubectl-release/cmd/kubectl-release/internal/plugin"
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/redact"
@@ -26,6 +27,12 @@ import (
 // app holds what all commands share: the streams, the global flags and the connection that they describe.
 type app struct {
 	genericiooptions.IOStreams
+	// program is the name or the path by which we were run.
+	program string
+	// globalFlags are the flags that every command takes.
+	globalFlags *pflag.FlagSet
+	// plugins reads Helm's plugins on first use.
+	plugins func() *plugin.Installed
 
 	kubeFlags *genericclioptions.ConfigFlags
 	qps       float32
@@ -78,12 +85,14 @@ func newApp(streams genericiooptions.IOStreams) *app {
 	a.maskOutput()
 	a.kubeFlags.CacheDir = nil // discovery is one round trip, and is never cached
 	a.cluster = sync.OnceValues(a.connect)
+	a.plugins = sync.OnceValue(findPlugins)
 	a.onWarning = a.warn
 	return a
 }
 
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
+	a.globalFlags = flags
 	a.kubeFlags.AddFlags(flags)
 	// A command that takes a chart shadows --insecure-skip-tls-verify with Helm's flag of that name, which is
 	// about the repository and must not switch off the checks on the cluster. This name always means the cluster.

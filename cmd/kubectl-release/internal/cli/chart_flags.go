@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"text/template"
@@ -18,6 +17,7 @@ import (
 
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
+	"example.com/kubectl-release/pkg/repo"
 )
 
 // maxValuesSize bounds a values file, and a file for --set-file.
@@ -46,6 +46,8 @@ func (f *valueFlags) read(ctx context.Context, a *app, fetch func(context.Contex
 		switch scheme, _, isURL := strings.Cut(name, "://"); {
 		case isURL && (scheme == "http" || scheme == "https" || scheme == "oci"):
 			return fetch(ctx, a, name)
+		case isURL && isScheme(scheme):
+			return a.downloadByPlugin(ctx, name, repo.Access{}, maxValuesSize)
 		case strings.TrimSpace(name) != "-":
 			return readValuesFile(name)
 		case stdinRead:
@@ -122,12 +124,12 @@ func (f *renderFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against values.schema.json")
 	flags.BoolVar(&f.enableDNS, "enable-dns", false, "let the template function getHostByName look names up")
 	flags.BoolVar(&f.subchartNotes, "render-subchart-notes", false, "show the notes of subcharts too")
-	flags.StringVar(&f.postRenderer, "post-renderer", "", "pipe the rendered manifests through this program")
+	flags.StringVar(&f.postRenderer, "post-renderer", "", "pipe the rendered manifests through this plugin or program")
 	flags.StringArrayVar(&f.postRendererArgs, "post-renderer-args", nil, "an argument for the post-renderer; can be repeated")
 }
 
 // options returns all but the release and what a cluster adds.
-func (f *renderFlags) options(*app) (chart.RenderOptions, error) {
+func (f *renderFlags) options(a *app) (chart.RenderOptions, error) {
 	opts := chart.RenderOptions{EnableDNS: f.enableDNS, SubchartNotes: f.subchartNotes}
 	if f.postRenderer == "" {
 		if len(f.postRendererArgs) > 0 {
@@ -135,12 +137,9 @@ func (f *renderFlags) options(*app) (chart.RenderOptions, error) {
 		}
 		return opts, nil
 	}
-	program, err := exec.LookPath(f.postRenderer)
-	if err != nil {
-		return opts, fmt.Errorf("--post-renderer: %w\nName a program on PATH or the path of one. For a Helm plugin, name the program that its plugin.yaml runs", err)
-	}
-	opts.PostRender = chart.PostRenderCommand(program, f.postRendererArgs...)
-	return opts, nil
+	var err error
+	opts.PostRender, err = a.postRenderer(f.postRenderer, f.postRendererArgs)
+	return opts, err
 }
 
 // nameFlags make up a release name when the arguments give none.

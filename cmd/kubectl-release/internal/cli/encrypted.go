@@ -13,6 +13,7 @@ import (
 	"example.com/kubectl-release/internal/yamldata"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/redact"
+	"example.com/kubectl-release/pkg/repo"
 )
 
 // secretsScheme is how the helm-secrets plugin marks a file to decrypt. With a ? after it, the file may be missing.
@@ -59,6 +60,10 @@ func fieldsOf(data []byte) []redact.Field {
 
 // readDecrypted reads the file that ref names, with or without secrets://, and decrypts it if it is encrypted.
 func (a *app) readDecrypted(ctx context.Context, ref string, read func(string) ([]byte, error)) ([]byte, error) {
+	if strings.HasPrefix(ref, secretsScheme) && secretsBackend() != "sops" {
+		// The file holds references, such as vals', which we would deploy as they stand.
+		return a.downloadByPlugin(ctx, ref, repo.Access{}, maxValuesSize)
+	}
 	data, err := read(withoutSecretsScheme(ref))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(ref, secretsScheme+"?"):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/kubectl-release/cmd/kubectl-release/internal/plugin"
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/repo"
 )
@@ -22,11 +23,11 @@ func envCommand(a *app) *cobra.Command {
 		Example: `  kubectl release env
   kubectl release env HELM_REPOSITORY_CACHE`,
 		Args: argsBetween(0, 1),
-		ValidArgsFunction: completeArgs(func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-			return slices.Sorted(maps.Keys(a.environment(cmd))), cobra.ShellCompDirectiveNoFileComp
+		ValidArgsFunction: completeArgs(func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return slices.Sorted(maps.Keys(a.environment())), cobra.ShellCompDirectiveNoFileComp
 		}),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			variables := a.environment(cmd)
+		RunE: func(_ *cobra.Command, args []string) error {
+			variables := a.environment()
 			if len(args) == 1 {
 				value, known := variables[args[0]]
 				if !known {
@@ -46,10 +47,10 @@ func envCommand(a *app) *cobra.Command {
 	}
 }
 
-func (a *app) environment(cmd *cobra.Command) map[string]string {
+func (a *app) environment() map[string]string {
 	variables := map[string]string{}
 	for variable, flag := range helmVariables {
-		variables[variable] = cmd.Root().PersistentFlags().Lookup(flag).Value.String()
+		variables[variable] = a.globalFlags.Lookup(flag).Value.String()
 	}
 	config, cache := repo.Homes()
 	maps.Copy(variables, map[string]string{
@@ -57,6 +58,9 @@ func (a *app) environment(cmd *cobra.Command) map[string]string {
 		"HELM_KUBEASGROUPS":      strings.Join(*a.kubeFlags.ImpersonateGroup, ","),
 		"HELM_DRIVER":            cmp.Or(os.Getenv("HELM_DRIVER"), "secret"),
 		"HELM_MAX_HISTORY":       cmp.Or(os.Getenv("HELM_MAX_HISTORY"), "10"),
+		"HELM_BIN":               a.programPath(),
+		"HELM_DATA_HOME":         plugin.DataHome(),
+		"HELM_PLUGINS":           strings.Join(plugin.Folders(), string(os.PathListSeparator)),
 		"HELM_CONFIG_HOME":       config,
 		"HELM_CACHE_HOME":        cache,
 		"HELM_REPOSITORY_CONFIG": a.repoPaths.RepositoryConfig,

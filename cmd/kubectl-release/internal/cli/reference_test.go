@@ -58,7 +58,7 @@ func commandReference(root *cobra.Command) string {
 	}
 	for _, cmd := range commands {
 		usage := cmd.UseLine()
-		if cmd.HasSubCommands() {
+		if cmd.HasSubCommands() && cmd.Args == nil {
 			usage = cmd.CommandPath() + " COMMAND"
 		}
 		fmt.Fprintf(&out, "\n#%s %s\n\n%s.\n\n```text\n%s\n", strings.Repeat("#", len(strings.Fields(name(cmd)))), name(cmd), markdownCell(cmd.Short), usage)

@@ -41,6 +41,7 @@ func (a *app) repos() *repo.Client {
 		downloads := view.NewDownloads(a.ErrOut, size)
 		f.client = &repo.Client{
 			Paths:      f.Paths,
+			Downloader: a.downloadByPlugin,
 			OnProgress: downloads.Update,
 			OnWarning:  func(text string) { downloads.Print("Warning: " + text) },
 			OnRequest:  func(line string) { klog.V(6).Info(view.Line(line)) },

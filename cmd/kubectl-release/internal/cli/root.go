@@ -38,14 +38,15 @@ func (e *exitError) Unwrap() error { return e.err }
 // errorCodeAnnotation marks a command that, like kubectl diff, exits with 2 on any error, because 1 is a result.
 const errorCodeAnnotation = "errors-exit-2"
 
-// Run runs the plugin and returns its exit code.
+// Run runs the plugin and returns its exit code. The first of args is the program's name.
 func Run(args []string, streams genericiooptions.IOStreams) int {
 	ctx, stop := untilSignal()
 	defer stop()
 
 	a := newApp(streams)
+	a.program = args[0]
 	root := newRoot(a)
-	root.SetArgs(args)
+	a.route(root, args[1:])
 	cmd, err := root.ExecuteContextC(ctx)
 	err = cmp.Or(err, a.flush())
 	if err == nil || isClosedPipe(err) {
@@ -91,7 +92,12 @@ func isClosedPipe(err error) bool {
 }
 
 // NewCommand returns the whole command tree.
-func NewCommand(streams genericiooptions.IOStreams) *cobra.Command { return newRoot(newApp(streams)) }
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	a := newApp(streams)
+	root := newRoot(a)
+	addHelmDiff(a, root)
+	return root
+}
 
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
@@ -122,17 +128,23 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 	addGroup(root, "Work on charts:", templateCommand(a), lintCommand(a), showCommand(a), createCommand(a))
 	addGroup(root, "Find and publish charts:", repoCommand(a), searchCommand(a), pullCommand(a), dependencyCommand(a),
 		packageCommand(a), verifyCommand(a), pushCommand(a), registryCommand(a))
-	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a), pluginCommand())
+	addGroup(root, "Stand in for Helm:", asHelmCommand(a), pluginCommand(a), secretsCommand(a))
+	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a))
 	return root
 }
 
-// pluginCommand tells those who come from Helm what takes the place of its plugins.
-func pluginCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "plugin", Hidden: true, DisableFlagParsing: true,
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("plugins of Helm are not supported\n'kubectl release diff' is built in, --post-renderer takes any executable, and 'kubectl krew' manages kubectl's plugins")
-		},
+// route gives root its arguments, and adds to the tree what only some command lines need, so that the others start sooner.
+func (a *app) route(root *cobra.Command, args []string) {
+	root.SetArgs(args)
+	if a.isHelm() {
+		nameHelm(root)
+	}
+	switch cmd, _, _ := root.Find(args); {
+	case cmd == root: // help, completion or a plugin
+		addHelmDiff(a, root)
+		a.addPluginCommands(root)
+	case cmd.Name() == "diff":
+		chooseDiffForm(addHelmDiff(a, root), args)
 	}
 }
 

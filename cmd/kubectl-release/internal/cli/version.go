@@ -15,7 +15,7 @@ var version string
 
 // buildInfo has the field names of Helm's, for --template.
 type buildInfo struct {
-	Version, GitCommit, GitTreeState, GoVersion string
+	Version, GitCommit, GitTreeState, GoVersion, KubeClientVersion string
 }
 
 func readBuildInfo() buildInfo {
@@ -51,14 +51,21 @@ func versionCommand(a *app) *cobra.Command {
 			if short {
 				usual = "{{.Version}}\n"
 			}
+			info := readBuildInfo()
+			if a.isHelm() {
+				info, usual = helmVersion(info, short)
+			}
 			text, err := template.New("version").Parse(cmp.Or(format, usual))
 			if err != nil {
 				return fmt.Errorf("--template: %w", err)
 			}
-			return text.Execute(a.Out, readBuildInfo())
+			return text.Execute(a.Out, info)
 		},
 	}
 	cmd.Flags().BoolVar(&short, "short", false, "print the version number alone")
 	cmd.Flags().StringVar(&format, "template", "", "a Go template over .Version, .GitCommit, .GitTreeState and .GoVersion")
+	if a.isHelm() {
+		cmd.Flags().BoolP("client", "c", true, "print the client's version, which is the only one")
+	}
 	return cmd
 }

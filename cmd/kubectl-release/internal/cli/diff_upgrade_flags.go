@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	"example.com/kubectl-release/pkg/chart"
+	"example.com/kubectl-release/pkg/release"
+)
+
+type helmDiffOptions struct {
+	plan planFlags
+	view view.HelmDiffOptions
+
+	allowUnreleased, detailedExitCode, disableValidation bool
+	includeTests, suppressSecrets                        bool
+	color, noColor                                       bool
+	suppressLines                                        []string
+	format                                               string
+	kubeVersion                                          chart.KubeVersion
+	apiVersions                                          []string
+}
+
+// addHelmDiff adds 'diff upgrade' to the tree, and returns it.
+func addHelmDiff(a *app, root *cobra.Command) *cobra.Command {
+	var o helmDiffOptions
+	cmd := &cobra.Command{
+		Use:   "upgrade NAME CHART",
+		Short: "Show what an upgrade would change, as the helm-diff plugin does",
+		Long: `Show the plan of an upgrade with the flags, the output and the exit codes of helm-diff, for helmfile, Ansible
+and scripts. It compares with the live objects. If nothing changes, nothing is printed to standard output.
+
+Exits with 0, or with 1 on an error. With --detailed-exitcode, a change exits with 2.
+Here --context is a number of lines, and the kubeconfig's context is --kube-context.`,
+		Example: `  kubectl release diff upgrade web ./chart -f prod.yaml --context 3
+  kubectl release diff upgrade web ./chart --allow-unreleased --detailed-exitcode`,
+		Args:              argsBetween(2, 2),
+		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
+	}
+	diff, _, _ := root.Find([]string{"diff"})
+	diff.AddCommand(cmd)
+	// Elsewhere --kube-context is a spelling of --context. Joining the tree would undo this, so it comes after.
+	cmd.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "kube-context" {
+			return pflag.NormalizedName(name)
+		}
+		return pflag.NormalizedName(cmp.Or(helmSpellings[name], name))
+	})
+	cmd.Flags().Func("kube-context", "the `name` of the kubeconfig's context", func(name string) error { return a.globalFlags.Set("context", name) })
+	o.plan.addFlags(cmd)
+	o.addFlags(cmd)
+	addFixedHelmDiffFlags(cmd.Flags())
+	noteIdleFlags := addIdleFlags(cmd, upgradeCommand(a))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// Go ends a panic with exit code 2, which would read as "changes found". This makes it a signal.
+		debug.SetTraceback("crash")
+		noteIdleFlags(a.ErrOut)
+		if err := o.complete(a, cmd.Flags()); err != nil {
+			return err
+		}
+		return o.run(cmd.Context(), a, args[0], args[1])
+	}
+	return cmd
+}
+
+func (o *helmDiffOptions) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&o.allowUnreleased, "allow-unreleased", false, "show a release that does not exist as new")
+	flags.BoolVarP(&o.allowUnreleased, "install", "i", false, "the same as --allow-unreleased")
+	flags.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there is a change")
+	flags.BoolVar(&o.disableValidation, "disable-validation", false, "only warn of what the cluster would refuse, such as a kind whose CRD another release brings")
+	flags.Var(kubeVersionFlag{&o.kubeVersion}, "kube-version", "with --disable-validation, the Kubernetes version that templates see")
+	flags.StringSliceVarP(&o.apiVersions, "api-versions", "a", nil, "with --disable-validation, more APIs for .Capabilities.APIVersions")
+
+	flags.BoolVar(&o.includeTests, "include-tests", false, "compare test hooks too")
+	flags.BoolVar(&o.view.StripTrailingCR, "strip-trailing-cr", false, "ignore carriage returns at the ends of lines")
+	flags.BoolVar(&o.view.DecodeSecrets, "show-secrets-decoded", false, "print the values of Secrets, and not in base64")
+	flags.BoolVarP(&o.suppressSecrets, "suppress-secrets", "q", false, "the same as --suppress Secret")
+	flags.StringArrayVar(&o.view.SuppressKinds, "suppress", nil, "name the changed objects of this `KIND`, and hide their text")
+	flags.StringArrayVar(&o.suppressLines, "suppress-output-line-regex", nil, "hide the lines that match this `pattern`")
+	o.view.Context = -1
+	flags.FuncP("context", "C", "`number` of unchanged lines around each change (default: all, or HELM_DIFF_OUTPUT_CONTEXT)", o.setContext)
+	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "diff", "simple", "json")
+	flags.BoolVar(&o.color, "color", false, "colour the output (default: on a terminal, or HELM_DIFF_COLOR)")
+	flags.BoolVar(&o.noColor, "no-color", false, "do not colour the output")
+}
+
+func (o *helmDiffOptions) setContext(text string) error {
+	lines, err := strconv.Atoi(text)
+	if err != nil {
+		return errors.New("here it is a number of lines, as in helm-diff; the kubeconfig's context is --kube-context")
+	}
+	o.view.Context = lines
+	return nil
+}
+
+// addFixedHelmDiffFlags adds the flags of helm-diff that are no choice here. Each takes the values that say what is
+// done anyway, and refuses the others.
+func addFixedHelmDiffFlags(flags *pflag.FlagSet) {
+	for _, f := range []struct {
+		name, shorthand, bare string
+		accepted              []string
+		reason                string
+	}{
+		{"three-way-merge", "", "true", []string{"true"}, "the chart is always merged with the live objects"},
+		{"normalize-manifests", "", "true", []string{"true"}, "objects are always compared, and not their layout"},
+		{"include-crds", "", "true", []string{"true"}, "an upgrade applies crds/; add --skip-crds to leave it out"},
+		{"server-side", "", "", []string{"false", "auto"}, "each patch is computed here; leave the flag out"},
+		{"dry-run", "", "client", []string{"server", "none", "false"}, "this diff always reads the cluster; use 'template' to render without one"},
+		{"find-renames", "D", "", []string{"0"}, "a renamed object is deleted and made again, and is shown that way"},
+	} {
+		flags.FuncP(f.name, f.shorthand, f.reason, func(value string) error {
+			if !slices.Contains(f.accepted, strings.ToLower(value)) {
+				return errors.New("not supported: " + f.reason)
+			}
+			return nil
+		})
+		flag := flags.Lookup(f.name)
+		flag.NoOptDefVal, flag.Hidden = f.bare, true
+	}
+}
+
+// complete fills in what follows from the flags and from helm-diff's variables.
+func (o *helmDiffOptions) complete(a *app, flags *pflag.FlagSet) error {
+	for variable, name := range map[string]string{"HELM_DIFF_COLOR": "color", "HELM_DIFF_OUTPUT_CONTEXT": "context", "HELM_DIFF_OUTPUT": "output"} {
+		if text := os.Getenv(variable); text != "" && !flags.Changed(name) {
+			if err := flags.Set(name, text); err != nil {
+				return fmt.Errorf("%s: %w", variable, err)
+			}
+		}
+	}
+	if o.noColor || flags.Changed("color") && !o.color {
+		a.color = "never"
+	} else if o.color {
+		a.color = "always"
+	}
+	o.view.ShowSecrets = o.plan.showSecrets
+	if o.view.DecodeSecrets {
+		a.showSecrets()
+	}
+	if o.suppressSecrets {
+		o.view.SuppressKinds = append(o.view.SuppressKinds, "Secret")
+	}
+	for _, text := range o.suppressLines {
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return fmt.Errorf("--suppress-output-line-regex: %w", err)
+		}
+		o.view.SuppressLines = append(o.view.SuppressLines, pattern)
+	}
+	if !o.allowUnreleased {
+		o.plan.spec.Mode = release.UpgradeOnly
+	}
+	return nil
+}
