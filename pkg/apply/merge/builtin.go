@@ -64,7 +64,11 @@ func schemaOfType(t reflect.Type) *Schema {
 	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		s.sameScalar = sameBytes
 	case t.Kind() == reflect.Slice, t.Kind() == reflect.Map:
-		s.items = sync.OnceValue(func() *Schema { return schemaOfType(t.Elem()) })
+		s.items = sync.OnceValue(func() *Schema {
+			item := schemaOfType(t.Elem())
+			item.zero = zeroOf(t.Elem())
+			return item
+		})
 	case t.Kind() == reflect.Struct:
 		s.fields = sync.OnceValue(func() map[string]*Schema { return fieldsOfType(t, t.Name()) })
 	}

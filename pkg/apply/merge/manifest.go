@@ -23,11 +23,7 @@ func sendable(manifest map[string]any) map[string]any {
 	for _, key := range []string{lastapplied.Key, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"} {
 		manifest = nested.With(manifest, nil, "metadata", "annotations", key)
 	}
-	manifest = withEmptyEntries(manifest, "metadata", "annotations")
-	if holdsData(manifest) {
-		manifest = withEmptyEntries(withEmptyEntries(manifest, "data"), "binaryData")
-	}
-	return foldStringData(manifest)
+	return foldStringData(object(schemaOf(manifest, nil).withZeros(manifest)))
 }
 
 // creation returns the body of a create. In a custom resource's free-form fields a null can be a value, as in
@@ -41,21 +37,6 @@ func creation(manifest map[string]any, s *Schema) map[string]any {
 
 func holdsData(obj map[string]any) bool {
 	return obj["apiVersion"] == "v1" && (obj["kind"] == "ConfigMap" || obj["kind"] == "Secret")
-}
-
-// withEmptyEntries reads `key:` with nothing after it as the empty text that the template rendered.
-func withEmptyEntries(obj map[string]any, path ...string) map[string]any {
-	entries := object(dig(obj, path...))
-	if !hasNulls(entries) {
-		return obj
-	}
-	filled := make(map[string]any, len(entries))
-	for name, value := range entries {
-		if filled[name] = value; value == nil {
-			filled[name] = ""
-		}
-	}
-	return nested.With(obj, filled, path...)
 }
 
 func withMarks(obj map[string]any, field string, marks map[string]string) map[string]any {

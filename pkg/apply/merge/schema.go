@@ -24,6 +24,7 @@ type Schema struct {
 	omitsZero bool     // "", 0, false, [] and {} are stored as an absent field
 	excludes  []string // the fields beside this one that cannot be set together with it
 
+	zero       any                             // what the server reads a null as, in a map of free keys or in a list
 	fallback   any                             // the server's default
 	derive     func(parent map[string]any) any // a default that depends on the fields beside this one
 	sameScalar func(a, b any) bool             // for types that have several spellings of one value

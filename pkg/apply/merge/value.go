@@ -94,7 +94,7 @@ func hasNulls(value any) bool {
 			}
 		}
 	case []any:
-		return slices.ContainsFunc(value, hasNulls)
+		return slices.ContainsFunc(value, func(item any) bool { return item == nil || hasNulls(item) })
 	}
 	return false
 }

@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"encoding/json"
+
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
+	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 )
 
 // overlay returns live with the fields of a manifest laid over it.
 func overlay(live, manifest *kube.Object) (*kube.Object, error) {
-	patch, err := manifest.MarshalJSON()
+	patch, err := json.Marshal(merge.WithEmptyEntries(manifest.Object))
 	if err != nil {
 		return nil, err
 	}
