@@ -72,12 +72,11 @@ func TestMergeKnowsTheServersDefaults(t *testing.T) {
 	}
 }
 
-// Every list that the server's OpenAPI gives a key must merge by all of that key.
-func TestMergeKnowsTheServersListKeys(t *testing.T) {
-	t.Parallel()
+// eachServedKind visits the OpenAPI schemas of the built-in kinds. all holds the schemas that they refer to.
+func eachServedKind(t *testing.T, visit func(version, name string, kind mergeOpenAPI, all map[string]mergeOpenAPI)) {
 	e := testenv.New(t)
-	checked := 0
-	for _, version := range []string{"v1", "apps/v1", "batch/v1", "networking.k8s.io/v1", "autoscaling/v2", "policy/v1", "admissionregistration.k8s.io/v1", "storage.k8s.io/v1"} {
+	for version := range strings.FieldsSeq(`v1 apps/v1 batch/v1 networking.k8s.io/v1 autoscaling/v1 autoscaling/v2 policy/v1
+		admissionregistration.k8s.io/v1 storage.k8s.io/v1 node.k8s.io/v1 rbac.authorization.k8s.io/v1`) {
 		path := "/openapi/v3/apis/" + version
 		if version == "v1" {
 			path = "/openapi/v3/api/v1"
@@ -91,24 +90,32 @@ func TestMergeKnowsTheServersListKeys(t *testing.T) {
 		}
 		for name, kind := range document.Components.Schemas {
 			name = name[strings.LastIndex(name, ".")+1:]
-			if kind.Properties["metadata"].AllOf == nil || !scheme.Scheme.Recognizes(schema.FromAPIVersionAndKind(version, name)) {
-				continue
+			if kind.Properties["metadata"].AllOf != nil && scheme.Scheme.Recognizes(schema.FromAPIVersionAndKind(version, name)) {
+				visit(version, name, kind, document.Components.Schemas)
 			}
-			kind.eachKeyedList(document.Components.Schemas, func(keys []string, within func(items []any) map[string]any) {
-				item := map[string]any{}
-				for _, key := range keys {
-					item[key] = key
-				}
-				before, after := within([]any{}), within([]any{item})
-				after["apiVersion"], after["kind"] = version, name
-				fields := merge.Compare(before, after, nil)
-				if want := "[" + strings.Join(keys, "/") + "]"; len(fields) != 1 || !strings.HasSuffix(fields[0].Path, want) {
-					t.Errorf("%s: want one field that ends in %s, got %+v", name, want, fields)
-				}
-				checked++
-			})
 		}
 	}
+}
+
+// Every list that the server's OpenAPI gives a key must merge by all of that key.
+func TestMergeKnowsTheServersListKeys(t *testing.T) {
+	t.Parallel()
+	checked := 0
+	eachServedKind(t, func(version, name string, kind mergeOpenAPI, all map[string]mergeOpenAPI) {
+		kind.eachKeyedList(all, func(keys []string, within func(items []any) map[string]any) {
+			item := map[string]any{}
+			for _, key := range keys {
+				item[key] = key
+			}
+			before, after := within([]any{}), within([]any{item})
+			after["apiVersion"], after["kind"] = version, name
+			fields := merge.Compare(before, after, nil)
+			if want := "[" + strings.Join(keys, "/") + "]"; len(fields) != 1 || !strings.HasSuffix(fields[0].Path, want) {
+				t.Errorf("%s: want one field that ends in %s, got %+v", name, want, fields)
+			}
+			checked++
+		})
+	})
 	if checked < 100 {
 		t.Errorf("only %d lists were found", checked)
 	}
@@ -119,6 +126,7 @@ type mergeOpenAPI struct {
 	AllOf      []mergeOpenAPI
 	Properties map[string]mergeOpenAPI
 	Items      *mergeOpenAPI
+	MapType    string   `json:"x-kubernetes-map-type"`
 	Keys       []string `json:"x-kubernetes-list-map-keys"`
 }
 

@@ -70,6 +70,7 @@ func schemaOfType(t reflect.Type) *Schema {
 			return item
 		})
 	case t.Kind() == reflect.Struct:
+		s.atomic = isAtomicType(t)
 		s.fields = sync.OnceValue(func() map[string]*Schema { return fieldsOfType(t, t.Name()) })
 	}
 	return s
@@ -114,7 +115,8 @@ func schemaOfField(field reflect.StructField, id string) *Schema {
 	s.derive = derivedDefault(id)
 
 	strategies := strings.Split(field.Tag.Get("patchStrategy"), ",")
-	s.atomic = slices.Contains(strategies, "replace")
+	s.replaced = slices.Contains(strategies, "replace")
+	s.atomic = isAtomicField(id, s.atomic)
 	if slices.Contains(strategies, "merge") {
 		s.patchKey = field.Tag.Get("patchMergeKey")
 		s.set = s.patchKey == ""

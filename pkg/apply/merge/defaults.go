@@ -41,6 +41,7 @@ func podDefaults(filled map[string]any) map[string]any {
 
 		"ObjectFieldSelector.apiVersion":                  "v1",
 		"ResourceFieldSelector.divisor":                   "0",
+		"FileKeySelector.optional":                        false,
 		"HostPathVolumeSource.type":                       "",
 		"ServiceAccountTokenProjection.expirationSeconds": 3600,
 

@@ -1,10 +1,15 @@
 package merge
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // manager is a client that has written to an object.
@@ -15,67 +20,102 @@ type manager struct {
 	onlyUs bool
 }
 
-func (m *merger) managedFields() []any { return list(dig(m.Live, "metadata", "managedFields")) }
+// isPerson reports whether the manager is a tool for edits by hand. A web console goes by its browser's name.
+func (m manager) isPerson() bool {
+	return strings.HasPrefix(m.name, "kubectl") || slices.Contains([]string{"oc", "k9s", "Mozilla"}, m.name)
+}
+
+// owner is one entry of managedFields. Most merges never ask for its fields, so they are parsed on first use.
+type owner struct {
+	manager
+	subresource string
+	fields      func() *fieldpath.Set
+}
+
+func ownersOf(live map[string]any) []owner {
+	var owners []owner
+	for _, entry := range list(dig(live, "metadata", "managedFields")) {
+		at, _ := time.Parse(time.RFC3339, text(dig(entry, "time"))) // the time is optional
+		owners = append(owners, owner{
+			manager:     manager{name: text(dig(entry, "manager")), at: at},
+			subresource: text(dig(entry, "subresource")),
+			fields: sync.OnceValue(func() *fieldpath.Set {
+				set := &fieldpath.Set{}
+				data, err := json.Marshal(dig(entry, "fieldsV1"))
+				if err != nil || set.FromJSON(bytes.NewReader(data)) != nil {
+					return &fieldpath.Set{} // an entry that cannot be read owns nothing
+				}
+				return set
+			}),
+		})
+	}
+	return owners
+}
 
 // outsider returns the manager other than ours that last set the live value at p, if there is one.
 func (m *merger) outsider(p *place) manager {
-	if p.live == nil || len(m.managedFields()) == 0 {
+	if p.live == nil || len(m.owners) == 0 {
 		return manager{}
 	}
 	path := p.managedPath()
 	var latest manager
 	deepest := 0
-	for _, entry := range m.managedFields() {
-		depth := ownedDepth(object(dig(entry, "fieldsV1")), path)
+	for _, o := range m.owners {
+		depth, _ := o.reach(path)
 		if depth == 0 || depth < deepest {
 			continue
 		}
 		if depth > deepest {
 			deepest, latest = depth, manager{onlyUs: true}
 		}
-		at, _ := time.Parse(time.RFC3339, text(dig(entry, "time"))) // the time is optional
-		if name := text(dig(entry, "manager")); !slices.Contains(m.ours, name) && !at.Before(latest.at) {
-			latest = manager{name: name, at: at}
+		if !slices.Contains(m.ours, o.name) && !o.at.Before(latest.at) {
+			latest = o.manager
 		}
 	}
 	return latest
 }
 
-// ownedDepth says how many steps of path a manager's set of fields has. A set that ends early counts only if
-// it ends in a leaf, which is how a value that is replaced whole is recorded.
-func ownedDepth(set map[string]any, path []string) int {
-	for depth, step := range path {
-		if len(set) == 0 {
-			return depth
-		}
-		if set = object(set[step]); set == nil {
-			return 0
+// reach says how many steps of path the owner's fields have, and whether they end there in a leaf. Fields that
+// end early count only if they do, which is how a value that is replaced whole is recorded.
+func (o owner) reach(path fieldpath.Path) (depth int, leaf bool) {
+	set := o.fields()
+	for i, step := range path {
+		below, goesOn := set.Children.Get(step)
+		switch {
+		case goesOn:
+			set = below
+		case set.Members.Has(step):
+			return i + 1, true
+		default:
+			return 0, false
 		}
 	}
-	return len(path)
+	return len(path), false
 }
 
 // managedPath spells the way to p as managedFields does.
-func (p *place) managedPath() []string {
-	var path []string
+func (p *place) managedPath() fieldpath.Path {
+	var path fieldpath.Path
 	for ; p.parent != nil; p = p.parent {
-		if !p.isItem {
-			path = append(path, "f:"+p.name)
-			continue
+		switch keys := p.parent.schema.keys; {
+		case !p.isItem:
+			path = append(path, fieldpath.FieldNameElement(p.name))
+		case keys == nil:
+			path = append(path, fieldpath.ValueElement(value.NewValueInterface(p.live)))
+		default:
+			path = append(path, keyElement(keys, p.live))
 		}
-		prefix, identity := "v:", p.live
-		if keys := p.parent.schema.keys; keys != nil {
-			fields := map[string]any{}
-			for _, name := range keys {
-				fields[name] = dig(p.live, name)
-			}
-			prefix, identity = "k:", fields
-		}
-		encoded, _ := json.Marshal(identity) // it came from JSON
-		path = append(path, prefix+string(encoded))
 	}
 	slices.Reverse(path)
 	return path
+}
+
+func keyElement(keys []string, item any) fieldpath.PathElement {
+	var namesAndValues []any
+	for _, name := range keys {
+		namesAndValues = append(namesAndValues, name, dig(item, name))
+	}
+	return fieldpath.KeyElementByFields(namesAndValues...)
 }
 
 // filledByServer tells a default from someone's addition, for a field that no manifest has had.
@@ -87,7 +127,7 @@ func (m *merger) filledByServer(p *place) bool {
 		return true
 	case twinOf(p.schema.id) != "" && dig(p.parent.desired, twinOf(p.schema.id)) != nil:
 		return true
-	case p.parent.schema.builtIn && !p.parent.schema.isStruct(), len(m.managedFields()) == 0:
+	case p.parent.schema.builtIn && !p.parent.schema.isStruct(), len(m.owners) == 0:
 		return false
 	}
 	// The server records a default under the client whose write caused it, and a webhook's value under nobody.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -69,6 +70,7 @@ func (api *OpenAPI) schema(node map[string]any) *Schema {
 	case patchKey != "":
 		s.keys = []string{patchKey}
 	}
+	s.atomic = cmp.Or(text(node["x-kubernetes-map-type"]), text(api.resolve(node)["x-kubernetes-map-type"])) == "atomic"
 	node = api.resolve(node)
 	if properties := object(node["properties"]); properties != nil {
 		s.fields = sync.OnceValue(func() map[string]*Schema { return api.fields(node, properties) })

@@ -59,7 +59,7 @@ func differing(a, b map[string]any, s *Schema) (onlyA, onlyB map[string]any) {
 	for name, value := range a {
 		switch field := s.field(name); {
 		case equal(value, b[name]):
-		case object(value) != nil && object(b[name]) != nil && !field.atomic:
+		case object(value) != nil && object(b[name]) != nil && !field.replaced:
 			onlyA[name], onlyB[name] = differing(object(value), object(b[name]), field)
 		default:
 			onlyA[name] = copyValue(value, true)
@@ -144,7 +144,7 @@ func (p patchMeta) Name() string { return p.id }
 
 func (p patchMeta) LookupPatchMetadataForStruct(name string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
 	var meta strategicpatch.PatchMeta
-	if p.field(name).atomic {
+	if p.field(name).replaced {
 		meta.SetPatchStrategies([]string{"replace"})
 	}
 	return patchMeta{p.field(name)}, meta, nil

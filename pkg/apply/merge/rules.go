@@ -64,7 +64,8 @@ type correction struct {
 	decide func(*merger, *place) verdict
 }
 
-// verdict is Keep or Remove, with a cause. The zero verdict leaves the field to the next rule.
+// verdict is Keep, Remove, or Revert for the removal of an outside edit, with a cause.
+// The zero verdict leaves the field to the next rule.
 type verdict struct {
 	action Action
 	cause  string
@@ -93,6 +94,7 @@ var corrections = []correction{
 	{Rule{Name: ruleAssigned, Summary: "An address, port or volume that the cluster assigned stays while the chart leaves it empty."}, assigned},
 	{Rule{Name: "stale-default", Summary: "A default that the server derived from a field is derived again when that field changes."}, staleDefault},
 	{Rule{Name: "name-clash", Summary: "A port that was renumbered by hand gives way to the chart's port of that name."}, nameClash},
+	{Rule{Name: "atomic", Summary: "A map that the API calls atomic, such as a selector, is one value, so what others put in it goes."}, inAtomicMap},
 }
 
 // Rules lists every rule: those of the plain three-way merge, then the corrections.

@@ -65,10 +65,10 @@ func filledPlaceholder(m *merger, p *place) verdict {
 	if !inData && m.schema.builtIn {
 		return verdict{}
 	}
-	by := m.outsider(p).name
+	by := m.outsider(p)
 	isCertificate := inData && slices.Contains([]string{"tls.crt", "tls.key", "ca.crt"}, p.name)
-	if by != "" && (isCertificate || !strings.HasPrefix(by, "kubectl")) {
-		return verdict{Keep, "filled in by " + by}
+	if by.name != "" && (isCertificate || !by.isPerson()) {
+		return verdict{Keep, "filled in by " + by.name}
 	}
 	return verdict{}
 }

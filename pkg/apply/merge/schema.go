@@ -18,7 +18,8 @@ type Schema struct {
 	keys     []string // the fields that together identify an item of a list
 	patchKey string   // the one field by which a strategic patch identifies it
 	set      bool     // a list of scalars that merges by value
-	atomic   bool     // a map that is replaced whole
+	atomic   bool     // a map that is one value, so that nobody else has a part in it
+	replaced bool     // a map that a strategic patch replaces whole
 
 	required  bool
 	omitsZero bool     // "", 0, false, [] and {} are stored as an absent field

@@ -15,6 +15,8 @@ type merger struct {
 	corrections []correction
 	// ours names the field managers whose writes the applied versions account for.
 	ours []string
+	// owners is the live object's managedFields.
+	owners []owner
 
 	fields  []Field
 	changes int // how many of the decisions so far change the object
@@ -31,7 +33,10 @@ func newMerger(in Input, corrections []correction) *merger {
 			in.Applied, ours = []map[string]any{recorded}, append(ours, "kubectl-client-side-apply")
 		}
 	}
-	return &merger{Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections, ours: ours, forgotten: map[string]bool{}}
+	return &merger{
+		Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections,
+		ours: ours, owners: ownersOf(in.Live), forgotten: map[string]bool{},
+	}
 }
 
 func (m *merger) root() *place {
@@ -55,6 +60,9 @@ func (m *merger) merge(p *place) (value any, changed bool) {
 			return m.keep(p, c.Name, verdict.cause)
 		case Remove:
 			return m.remove(p, c.Name, verdict.cause)
+		case Revert:
+			m.record(p, Field{Action: Revert, Rule: c.Name, Cause: verdict.cause})
+			return nil, true
 		}
 	}
 	switch {
@@ -99,7 +107,7 @@ func (p *place) wouldBeRefilled() bool {
 func (p *place) mergesAsMap() bool {
 	live, desired := object(p.live), object(p.desired)
 	switch {
-	case p.schema.atomic, live == nil && p.live != nil, desired == nil && p.desired != nil:
+	case p.schema.replaced, live == nil && p.live != nil, desired == nil && p.desired != nil:
 		return false
 	case desired != nil:
 		return true
