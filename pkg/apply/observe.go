@@ -72,6 +72,10 @@ func (r *Reader) observe(ctx context.Context, seen *plan.Observation, needs *pla
 			return nil
 		})
 	}
+	group.Go(func() error {
+		r.observeReleases(ctx, seen, needs.Releases)
+		return nil
+	})
 	group.Go(func() error { return r.observeSchemas(ctx, seen, needs.Schemas) })
 	group.Go(func() error {
 		for _, query := range needs.Lists {
@@ -102,6 +106,20 @@ func (r *Reader) observe(ctx context.Context, seen *plan.Observation, needs *pla
 func isAnswer(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	return answered && !kube.MayHaveLanded(err)
+}
+
+func (r *Reader) observeReleases(ctx context.Context, seen *plan.Observation, owners []plan.Owner) {
+	revisions := make([][]plan.Revision, len(owners))
+	if r.Release != nil {
+		var reads sync.WaitGroup
+		for i, owner := range owners {
+			reads.Go(func() { revisions[i] = r.Release(ctx, owner) })
+		}
+		reads.Wait()
+	}
+	for i, owner := range owners {
+		seen.Releases[owner] = revisions[i]
+	}
 }
 
 func (r *Reader) observeSchemas(ctx context.Context, seen *plan.Observation, versions []schema.GroupVersion) error {

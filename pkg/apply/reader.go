@@ -20,6 +20,8 @@ const listFrom = 12
 type Reader struct {
 	// Older, if set, loads the revisions before the last good one.
 	Older func(context.Context) []plan.Revision
+	// Release, if set, loads what another release has applied.
+	Release func(context.Context, plan.Owner) []plan.Revision
 
 	client *kube.Client
 
@@ -84,7 +86,7 @@ func (r *Reader) List(ctx context.Context, query plan.Query) ([]*kube.Object, er
 // Fresh returns a Reader like r that has read nothing yet.
 func (r *Reader) Fresh() *Reader {
 	fresh := NewReader(r.client)
-	fresh.Older = r.Older
+	fresh.Older, fresh.Release = r.Older, r.Release
 	return fresh
 }
 

@@ -52,6 +52,7 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	s.reader.Older = func(ctx context.Context) []plan.Revision { return r.older(ctx, s) }
+	s.reader.Release = r.appliedBy
 	s.crdsInPlace = inBackground(func() (map[string]history.CRDState, error) { return r.findCRDsInPlace(ctx, s), nil })
 	s.applied = inBackground(func() ([]plan.Revision, error) {
 		revisions, err := r.revisions(h, s.Records)
@@ -152,5 +153,19 @@ func (r *Release) older(ctx context.Context, s *snapshot) []plan.Revision {
 		}
 	}
 	_ = group.Wait()
+	return revisions
+}
+
+// appliedBy loads what another release has applied. If that cannot be read, the planner goes by the objects themselves.
+func (r *Release) appliedBy(ctx context.Context, owner plan.Owner) []plan.Revision {
+	h, err := r.store.In(owner.Namespace).Read(ctx, owner.Name)
+	if err != nil {
+		return nil
+	}
+	recent, err := h.Recent(ctx)
+	if err != nil {
+		return nil
+	}
+	revisions, _ := r.revisions(h, recent.Records)
 	return revisions
 }

@@ -95,6 +95,7 @@ func (p *planner) checkReadiness(c *Change) *Change {
 
 func (p *planner) prepareMerges(existing []located) (mergeContext, error) {
 	shared := mergeContext{schemas: map[schema.GroupVersionKind]*merge.Schema{}}
+	p.formerOwners = p.readFormerOwners(existing)
 	for _, at := range existing {
 		if p.past[at.ref] != nil && templateEditedOutside(p.live(at)) {
 			p.older()
@@ -149,6 +150,7 @@ func (p *planner) mergeInput(at located, live *kube.Object) merge.Input {
 	if len(in.Applied) > 0 && templateEditedOutside(live) {
 		in.Applied = append(restoredVersions(in, p.olderVersions()[at.ref]), in.Applied...)
 	}
+	in.Applied = slices.Concat(p.formerVersions(at.ref, live), in.Applied)
 	if isHookObject(live) {
 		in.Applied = append([]map[string]any{p.versionAsHook(live)}, in.Applied...)
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,13 +31,15 @@ type Observation struct {
 	Schemas map[schema.GroupVersion]*merge.OpenAPI
 	// Older holds the revisions before the last good one, oldest first. It is nil until they have been read.
 	Older []Revision
+	// Releases holds what other releases have applied, as Request.Applied does. It is empty for one that cannot be read.
+	Releases map[Owner][]Revision
 }
 
 // NewObservation returns an observation of nothing.
 func NewObservation() *Observation {
 	return &Observation{
 		Live: map[kube.Ref]*kube.Object{}, Forbidden: map[kube.Ref]error{},
-		Lists: map[Query]List{}, Schemas: map[schema.GroupVersion]*merge.OpenAPI{},
+		Lists: map[Query]List{}, Schemas: map[schema.GroupVersion]*merge.OpenAPI{}, Releases: map[Owner][]Revision{},
 	}
 }
 
@@ -63,11 +66,12 @@ type Address struct {
 
 // Needs is what a planner lacks.
 type Needs struct {
-	Kinds   bool
-	Objects []Address
-	Lists   []Query
-	Schemas []schema.GroupVersion
-	Older   bool
+	Kinds    bool
+	Objects  []Address
+	Lists    []Query
+	Schemas  []schema.GroupVersion
+	Older    bool
+	Releases []Owner
 }
 
 // facts gives a planner an observation, and notes each question that the observation cannot answer. The planner
@@ -119,11 +123,24 @@ func (f *facts) older() []Revision {
 	return f.seen.Older
 }
 
+func (f *facts) release(owner Owner) []Revision {
+	revisions, known := f.seen.Releases[owner]
+	if !known {
+		f.need(func(n *Needs) {
+			if !slices.Contains(n.Releases, owner) {
+				n.Releases = append(n.Releases, owner)
+			}
+		})
+	}
+	return revisions
+}
+
 // StillKnown returns what the plan's observation and the journal still say about the cluster. It leaves out what
 // may have changed, so that Again asks for it.
 func (p *Plan) StillKnown(journal Journal) *Observation {
 	seen := NewObservation()
 	seen.Older = p.seen.Older
+	maps.Copy(seen.Releases, p.seen.Releases)
 	recent := journal[len(p.journal):]
 	if recent.observedAll() {
 		return seen

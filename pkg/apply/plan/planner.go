@@ -26,6 +26,8 @@ type planner struct {
 	// These are worked out on first use.
 	recordedHooks func() map[kube.Ref]*kube.Object
 	olderVersions func() map[kube.Ref]*past
+	// formerOwners holds the objects of each release from which this plan adopts one. prepareMerges fills it in.
+	formerOwners map[Owner]map[kube.Ref]*past
 
 	// For an undo: the first write that the failed run tried for each change, and each object as it left it.
 	failedWrites map[changeID]Entry
