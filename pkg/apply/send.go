@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/kubectl-release/internal/nested"
@@ -71,6 +72,13 @@ func conditionalPatch(step plan.Step) ([]byte, error) {
 	}
 	if value == "" {
 		return step.Patch, nil
+	}
+	if step.PatchType == types.JSONPatchType {
+		var operations []any
+		if err := kjson.Unmarshal(step.Patch, &operations); err != nil {
+			return nil, err
+		}
+		return json.Marshal(append(operations, map[string]any{"op": "add", "path": "/metadata/" + key, "value": value}))
 	}
 	var fields map[string]any
 	if err := kjson.Unmarshal(step.Patch, &fields); err != nil {

@@ -21,9 +21,10 @@ const acceptDiscovery = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroup
 type Discovery struct {
 	Version version.Info
 
-	groups []apidiscovery.APIGroupDiscovery
-	byKind map[schema.GroupKind][]Resource // the preferred version first
-	down   map[string]bool                 // groups with an aggregated server that does not answer
+	groups       []apidiscovery.APIGroupDiscovery
+	byKind       map[schema.GroupKind][]Resource // the preferred version first
+	subresources map[Resource][]apidiscovery.APISubresourceDiscovery
+	down         map[string]bool // groups with an aggregated server that does not answer
 }
 
 // Discover returns what the cluster serves. The answer is kept until Rediscover.
@@ -83,7 +84,11 @@ func newDiscovery(info version.Info, groups []apidiscovery.APIGroupDiscovery) *D
 			}
 		}
 	}
-	d.each(func(res Resource, _ apidiscovery.APIResourceDiscovery) {
+	d.subresources = map[Resource][]apidiscovery.APISubresourceDiscovery{}
+	d.each(func(res Resource, r apidiscovery.APIResourceDiscovery) {
+		if len(r.Subresources) > 0 {
+			d.subresources[res] = r.Subresources
+		}
 		kind := res.GVK().GroupKind()
 		d.byKind[kind] = append(d.byKind[kind], res)
 	})
@@ -126,12 +131,17 @@ func (d *Discovery) Down(group string) bool { return d.down[group] }
 // WithStatus returns the kinds that have a status subresource, which is there for a controller to write.
 func (d *Discovery) WithStatus() map[schema.GroupKind]bool {
 	kinds := map[schema.GroupKind]bool{}
-	d.each(func(res Resource, r apidiscovery.APIResourceDiscovery) {
-		if slices.ContainsFunc(r.Subresources, func(sub apidiscovery.APISubresourceDiscovery) bool { return sub.Subresource == "status" }) {
+	for res := range d.subresources {
+		if d.HasSubresource(res, "status") {
 			kinds[res.GVK().GroupKind()] = true
 		}
-	})
+	}
 	return kinds
+}
+
+// HasSubresource reports whether a resource has a subresource such as status or scale.
+func (d *Discovery) HasSubresource(res Resource, name string) bool {
+	return slices.ContainsFunc(d.subresources[res], func(sub apidiscovery.APISubresourceDiscovery) bool { return sub.Subresource == name })
 }
 
 // Find resolves a kind as users type it: Deployment, deployments, deploy or deployments.apps.

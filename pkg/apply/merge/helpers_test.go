@@ -99,7 +99,10 @@ func patched(t failer, live map[string]any, r *Result) map[string]any {
 		return live
 	}
 	data, err := json.Marshal(live)
-	if r.PatchType == types.MergePatchType {
+	if r.PatchType == types.JSONPatchType {
+		operations, _ := jsonpatch.DecodePatch(r.Patch)
+		data, err = operations.Apply(data)
+	} else if r.PatchType == types.MergePatchType {
 		data, err = jsonpatch.MergePatch(data, r.Patch)
 	} else if err == nil {
 		typed, _ := scheme.Scheme.New(schema.FromAPIVersionAndKind(text(live["apiVersion"]), text(live["kind"])))
@@ -132,7 +135,7 @@ func (s story) check(t failer) {
 		s.want = s.live
 	}
 	tidy := func(obj map[string]any) map[string]any {
-		if obj = sendable(obj); len(annotationsOf(obj)) == 0 {
+		if obj = schemaOf(obj, in.Schema).sendable(obj); len(annotationsOf(obj)) == 0 {
 			return nested.With(obj, nil, "metadata", "annotations")
 		}
 		return obj

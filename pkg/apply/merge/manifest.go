@@ -13,9 +13,11 @@ var serverSet = []string{
 	"resourceVersion", "selfLink", "uid",
 }
 
-// sendable returns a manifest as the server will read it, without what must never be sent.
-func sendable(manifest map[string]any) map[string]any {
-	manifest = nested.With(manifest, nil, "status")
+// sendable returns a manifest of the kind as the server will read it, without what must never be sent.
+func (s *Schema) sendable(manifest map[string]any) map[string]any {
+	if !s.plainStatus {
+		manifest = nested.With(manifest, nil, "status")
+	}
 	for _, name := range serverSet {
 		manifest = nested.With(manifest, nil, "metadata", name)
 	}
@@ -23,16 +25,16 @@ func sendable(manifest map[string]any) map[string]any {
 	for _, key := range []string{lastapplied.Key, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"} {
 		manifest = nested.With(manifest, nil, "metadata", "annotations", key)
 	}
-	return foldStringData(object(schemaOf(manifest, nil).withZeros(manifest)))
+	return foldStringData(object(s.withZeros(manifest)))
 }
 
 // creation returns the body of a create. In a custom resource's free-form fields a null can be a value, as in
 // the Helm values that an operator passes on; elsewhere the server drops it.
 func creation(manifest map[string]any, s *Schema) map[string]any {
 	if s.builtIn {
-		return object(withoutNulls(manifest))
+		return object(s.withoutNulls(manifest))
 	}
-	return nested.With(manifest, withoutNulls(manifest["metadata"]), "metadata")
+	return nested.With(manifest, unknown.withoutNulls(manifest["metadata"]), "metadata")
 }
 
 func holdsData(obj map[string]any) bool {
@@ -71,7 +73,7 @@ func withAnnotation(obj map[string]any, annotation string) map[string]any {
 func (p *place) outsideMerge(name string) bool {
 	switch {
 	case p.parent == nil:
-		return name == "status" || name == "apiVersion" || name == "kind"
+		return name == "status" && !p.schema.plainStatus || name == "apiVersion" || name == "kind"
 	case p.is("metadata"):
 		return name == "name" || name == "namespace" || slices.Contains(serverSet, name)
 	}

@@ -38,6 +38,9 @@ type Input struct {
 type Scaler struct {
 	Name       string // such as HorizontalPodAutoscaler/web
 	LeavesZero bool   // it can scale up from no replicas
+	// Path leads to the count of a custom resource. If it is not known, it is the field that was last set through
+	// the scale subresource, or else spec.replicas.
+	Path []string
 }
 
 // Result is what to send, and why.
@@ -103,16 +106,17 @@ func Replacement(in Input) (map[string]any, error) {
 		return nil, err
 	}
 	body := created.Merged
-	if replicas := dig(live, "spec", "replicas"); in.Scaler.keeps(replicas, dig(body, "spec", "replicas")) {
-		body = nested.With(body, replicas, "spec", "replicas")
+	path := in.Scaler.path(ownersOf(live))
+	if replicas := dig(live, path...); in.Scaler.keeps(replicas, dig(body, path...)) {
+		body = nested.With(body, replicas, path...)
 	}
 	return nested.With(body, dig(live, "metadata", "resourceVersion"), "metadata", "resourceVersion"), nil
 }
 
 // Compare lists the fields in which two versions of an object differ, as the changes that turn before into
-// after. It passes over status, server-set metadata and the last-applied annotation.
+// after. It passes over server-set metadata, the last-applied annotation and, unless schema is WithStatus, status.
 func Compare(before, after map[string]any, schema *Schema) []Field {
-	before = sendable(before)
+	before = schemaOf(after, schema).sendable(before)
 	m := newMerger(Input{Applied: []map[string]any{before}, Live: before, Desired: after, Schema: schema}, nil)
 	m.mergeMap(m.root())
 	return m.fields

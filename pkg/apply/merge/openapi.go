@@ -71,7 +71,9 @@ func (api *OpenAPI) schema(node map[string]any) *Schema {
 		s.keys = []string{patchKey}
 	}
 	s.atomic = cmp.Or(text(node["x-kubernetes-map-type"]), text(api.resolve(node)["x-kubernetes-map-type"])) == "atomic"
+	s.nullable = node["nullable"] == true
 	node = api.resolve(node)
+	s.freeForm = node["x-kubernetes-preserve-unknown-fields"] == true || node["additionalProperties"] == true
 	if properties := object(node["properties"]); properties != nil {
 		s.fields = sync.OnceValue(func() map[string]*Schema { return api.fields(node, properties) })
 	}

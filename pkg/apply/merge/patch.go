@@ -3,6 +3,9 @@ package merge
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -25,6 +28,12 @@ func (r *Result) encodePatch(live map[string]any, s *Schema) error {
 	}
 	if !s.builtIn || r.WholeLists != "" {
 		r.PatchType, patch = types.MergePatchType, mergePatch(live, r.Merged)
+	}
+	// In a JSON merge patch a null deletes, so it takes a JSON patch to store one.
+	if !s.builtIn && hasNulls(r.Merged) {
+		if operations := jsonPatch("", live, r.Merged); slices.ContainsFunc(operations, hasNulls) {
+			r.PatchType, patch = types.JSONPatchType, operations
+		}
 	}
 	var err error
 	if r.Patch, err = json.Marshal(patch); err != nil {
@@ -53,6 +62,29 @@ func mergePatch(before, after map[string]any) map[string]any {
 	return patch
 }
 
+// jsonPatch returns the operations (RFC 6902) that turn the map at path from before into after.
+func jsonPatch(path string, before, after map[string]any) (operations []any) {
+	escape := strings.NewReplacer("~", "~0", "/", "~1").Replace
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		old, present := before[name]
+		switch value := after[name]; {
+		case present && equal(old, value):
+		case object(old) != nil && object(value) != nil:
+			operations = append(operations, jsonPatch(path+"/"+escape(name), object(old), object(value))...)
+		default:
+			operations = append(operations, map[string]any{"op": "add", "path": path + "/" + escape(name), "value": value})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if _, stays := after[name]; !stays {
+			// To remove a field that has gone is an error, which would hide the conflict that gets the object read again.
+			at := path + "/" + escape(name)
+			operations = append(operations, map[string]any{"op": "add", "path": at, "value": ""}, map[string]any{"op": "remove", "path": at})
+		}
+	}
+	return operations
+}
+
 // differing returns copies of two maps without the fields in which they agree.
 func differing(a, b map[string]any, s *Schema) (onlyA, onlyB map[string]any) {
 	onlyA, onlyB = map[string]any{}, map[string]any{}
@@ -62,9 +94,9 @@ func differing(a, b map[string]any, s *Schema) (onlyA, onlyB map[string]any) {
 		case object(value) != nil && object(b[name]) != nil && !field.replaced:
 			onlyA[name], onlyB[name] = differing(object(value), object(b[name]), field)
 		default:
-			onlyA[name] = copyValue(value, true)
+			onlyA[name] = copyValue(value)
 			if b[name] != nil {
-				onlyB[name] = copyValue(b[name], true)
+				onlyB[name] = copyValue(b[name])
 			}
 		}
 	}

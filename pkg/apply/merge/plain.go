@@ -45,6 +45,7 @@ func Alternatives(in Input) ([]Alternative, error) {
 	marked := func(obj map[string]any) map[string]any {
 		return withMarks(withMarks(obj, "labels", in.Labels), "annotations", in.Annotations)
 	}
+	kind := schemaOf(in.Desired, in.Schema)
 	all := []Alternative{
 		{Name: "kubectl apply", Summary: "three-way, from the annotation alone and with no corrections"},
 		{Name: "two-way merge", Summary: "sends what changed between the two manifests, blind to the live object and to list keys"},
@@ -55,7 +56,7 @@ func Alternatives(in Input) ([]Alternative, error) {
 			all[i].Failure = err.Error()
 			continue
 		}
-		all[i].Outcome = marked(object(withoutNulls(sendable(all[i].Outcome))))
+		all[i].Outcome = marked(object(kind.withoutNulls(kind.sendable(all[i].Outcome))))
 		all[i].Differences = differences(ours, all[i].Outcome, in.Schema)
 	}
 	return all, nil
@@ -111,7 +112,7 @@ func (a *Alternative) twoWay(base, live, desired map[string]any) error {
 		return errors.New("there is no earlier manifest to compare with")
 	}
 	tidy := func(obj map[string]any) map[string]any { // of the empty map that an annotation always has
-		if obj = sendable(obj); len(annotationsOf(obj)) == 0 {
+		if obj = schemaOf(obj, nil).sendable(obj); len(annotationsOf(obj)) == 0 {
 			return nested.With(obj, nil, "metadata", "annotations")
 		}
 		return obj

@@ -75,7 +75,7 @@ func (m *merger) set(p *place) (any, bool) {
 		f.Cause = "chart changed; overwrites " + m.edit(p)
 	}
 	m.record(p, f)
-	return withoutNulls(p.desired), true
+	return p.schema.withoutNulls(p.desired), true
 }
 
 // drop removes a field that the manifest had.

@@ -45,6 +45,7 @@ const (
 	RuleSchemaKey    = "schema-key"
 	RuleStringData   = "string-data"
 	RuleOwnership    = "ownership"
+	RuleStoredNull   = "stored-null"
 )
 
 var inputRules = []Rule{
@@ -54,6 +55,7 @@ var inputRules = []Rule{
 	{Name: RuleSchemaKey, Summary: "A list merges by the key that its schema declares, where a patch would replace it whole."},
 	{Name: RuleStringData, Summary: "A Secret's write-only stringData is merged as the data that it becomes."},
 	{Name: RuleOwnership, Summary: "Helm's ownership marks are set on the object and kept out of the annotation."},
+	{Name: RuleStoredNull, Summary: "A null is a value in a custom resource whose schema allows it, and is stored."},
 }
 
 // correction is a rule that overrules the plain merge on single fields. To add one, write its function and give

@@ -16,10 +16,25 @@ func editedByHook(m *merger, p *place) verdict {
 }
 
 func autoscaled(m *merger, p *place) verdict {
-	if p.is("spec", "replicas") && m.Scaler.keeps(p.live, p.desired) && !equal(p.live, p.desired) {
+	if p.is(m.scalePath...) && m.Scaler.keeps(p.live, p.desired) && !equal(p.live, p.desired) {
 		return verdict{Keep, m.Scaler.Name + " sets it"}
 	}
 	return verdict{}
+}
+
+func (s *Scaler) path(owners []owner) []string {
+	if s != nil && s.Path != nil {
+		return s.Path
+	}
+	for _, o := range owners {
+		if s == nil || o.subresource != "scale" {
+			continue
+		}
+		for path := range o.fields().Leaves().All() {
+			return strings.Split(strings.TrimPrefix(path.String(), "."), ".")
+		}
+	}
+	return []string{"spec", "replicas"}
 }
 
 // keeps reports whether the live count is the scaler's to decide. Zero switches most autoscalers off, so a

@@ -36,6 +36,9 @@ func (s *Schema) same(sent, live any) bool {
 }
 
 func (s *Schema) sameMap(sent, live map[string]any) bool {
+	if !s.builtIn && (s.lacksNull(sent, live) || s.lacksNull(live, sent)) {
+		return false
+	}
 	matched := 0
 	for name, value := range sent {
 		if field := s.field(name); !field.unset(value) {

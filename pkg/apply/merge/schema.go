@@ -21,6 +21,10 @@ type Schema struct {
 	atomic   bool     // a map that is one value, so that nobody else has a part in it
 	replaced bool     // a map that a strategic patch replaces whole
 
+	nullable    bool // a custom resource stores a null here
+	freeForm    bool // a custom resource stores fields here that its schema does not name
+	plainStatus bool // of a kind: its status is a field like any other
+
 	required  bool
 	omitsZero bool     // "", 0, false, [] and {} are stored as an absent field
 	excludes  []string // the fields beside this one that cannot be set together with it
@@ -34,6 +38,9 @@ type Schema struct {
 // unknown is the schema of a field that has none: maps merge by key, and lists are replaced whole.
 var unknown = &Schema{}
 
+// anything is the schema of a field in a free-form block.
+var anything = &Schema{nullable: true, freeForm: true}
+
 func (s *Schema) field(name string) *Schema {
 	if s.fields != nil {
 		if field := s.fields()[name]; field != nil {
@@ -44,10 +51,13 @@ func (s *Schema) field(name string) *Schema {
 }
 
 func (s *Schema) item() *Schema {
-	if s.items == nil {
-		return unknown
+	switch {
+	case s.items != nil:
+		return s.items()
+	case s.freeForm:
+		return anything
 	}
-	return s.items()
+	return unknown
 }
 
 // isStruct tells a block of settings from a map of free keys, such as labels.
@@ -69,6 +79,14 @@ func schemaOf(obj map[string]any, custom *Schema) *Schema {
 		return custom
 	}
 	return kindSchema(unknown)
+}
+
+// WithStatus returns the schema of a custom kind that has no status subresource, so that a manifest's status is
+// stored and merged like any other field. s may be nil.
+func (s *Schema) WithStatus() *Schema {
+	kind := *schemaOf(nil, s)
+	kind.plainStatus = true
+	return &kind
 }
 
 // kindSchema adds what all kinds share to the schema of a kind that has no Go type here.

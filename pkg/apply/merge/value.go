@@ -99,29 +99,19 @@ func hasNulls(value any) bool {
 	return false
 }
 
-// withoutNulls leaves out the null entries of all maps in value, as kubectl does when it creates an object.
-func withoutNulls(value any) any {
-	if !hasNulls(value) {
-		return value
-	}
-	return copyValue(value, false)
-}
-
 // copyValue returns a deep copy.
-func copyValue(value any, keepNulls bool) any {
+func copyValue(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		copied := make(map[string]any, len(value))
 		for name, item := range value {
-			if item != nil || keepNulls {
-				copied[name] = copyValue(item, keepNulls)
-			}
+			copied[name] = copyValue(item)
 		}
 		return copied
 	case []any:
 		copied := make([]any, len(value))
 		for i, item := range value {
-			copied[i] = copyValue(item, keepNulls)
+			copied[i] = copyValue(item)
 		}
 		return copied
 	}

@@ -17,6 +17,8 @@ type merger struct {
 	ours []string
 	// owners is the live object's managedFields.
 	owners []owner
+	// scalePath leads to the count that Scaler sets.
+	scalePath []string
 
 	fields  []Field
 	changes int // how many of the decisions so far change the object
@@ -33,17 +35,18 @@ func newMerger(in Input, corrections []correction) *merger {
 			in.Applied, ours = []map[string]any{recorded}, append(ours, "kubectl-client-side-apply")
 		}
 	}
+	owners := ownersOf(in.Live)
 	return &merger{
 		Input: in, schema: schemaOf(in.Desired, in.Schema), corrections: corrections,
-		ours: ours, owners: ownersOf(in.Live), forgotten: map[string]bool{},
+		ours: ours, owners: owners, scalePath: in.Scaler.path(owners), forgotten: map[string]bool{},
 	}
 }
 
 func (m *merger) root() *place {
-	desired := withMarks(withMarks(sendable(m.Desired), "labels", m.Labels), "annotations", m.Annotations)
+	desired := withMarks(withMarks(m.schema.sendable(m.Desired), "labels", m.Labels), "annotations", m.Annotations)
 	root := &place{schema: m.schema, live: m.Live, desired: desired, named: true}
 	for _, version := range m.Applied {
-		root.applied = append(root.applied, sendable(version))
+		root.applied = append(root.applied, m.schema.sendable(version))
 	}
 	if m.Kept {
 		recorded, _ := lastapplied.Read(m.Live) // as in newMerger
@@ -101,7 +104,7 @@ func (m *merger) mergeWhole(p *place) (any, bool) {
 
 // wouldBeRefilled reports whether the server would answer a removal by putting the same value back.
 func (p *place) wouldBeRefilled() bool {
-	return (p.schema.derive == nil || !p.wasOurs()) && p.schema.isDefault(p.live, p.parent.merged)
+	return !p.wantsNull() && (p.schema.derive == nil || !p.wasOurs()) && p.schema.isDefault(p.live, p.parent.merged)
 }
 
 func (p *place) mergesAsMap() bool {
@@ -123,7 +126,7 @@ func (m *merger) mergeMap(p *place) (any, bool) {
 	p.merged = object(p.live)
 	changed := false
 	for _, child := range m.fieldsOf(p) {
-		value, childChanged := m.merge(child)
+		value, null, childChanged := m.mergeField(child)
 		if !childChanged {
 			continue
 		}
@@ -131,7 +134,7 @@ func (m *merger) mergeMap(p *place) (any, bool) {
 			changed, p.merged = true, make(map[string]any, len(p.merged)+1)
 			maps.Copy(p.merged, object(p.live))
 		}
-		if p.merged[child.name] = value; value == nil {
+		if p.merged[child.name] = value; value == nil && !null {
 			delete(p.merged, child.name)
 		}
 	}
@@ -169,7 +172,7 @@ func (m *merger) fieldsOf(p *place) []*place {
 	live, desired := object(p.live), object(p.desired)
 	var fields []*place
 	for name, value := range desired {
-		settled := !m.Kept && !isNested(value) && equal(value, live[name])
+		settled := !m.Kept && value != nil && !isNested(value) && equal(value, live[name])
 		if !settled && !p.outsideMerge(name) {
 			fields = append(fields, p.field(name))
 		}

@@ -212,10 +212,10 @@ func (c Change) predicted(result *kube.Object) *Change {
 		c = *c.noted(fmt.Sprintf("stays headless, because the server keeps clusterIP: None; --recreate %s gives it an address", c.Ref))
 	}
 	c.Predicted = result
-	if SameContent(c.Live, result) {
+	changed := merge.Compare(c.Live.Object, result.Object, c.Input.Schema)
+	if len(changed) == 0 && SameContent(c.Live, result) { // only the first sees a status that the chart sets
 		return c.unchanged()
 	}
-	changed := merge.Compare(c.Live.Object, result.Object, c.Input.Schema)
 	if c.Replaces() {
 		c.Fields = changed
 		return &c

@@ -57,6 +57,8 @@ func (k kinds) Find(typed string) (kube.Resource, bool) {
 
 func (kinds) Down(string) bool { return false }
 
+func (kinds) HasSubresource(_ kube.Resource, name string) bool { return name == "status" }
+
 // object reads "KIND/NAME", and lays merge patches in YAML over that.
 func object(name string, patches ...string) *kube.Object {
 	kind, name, _ := strings.Cut(name, "/")

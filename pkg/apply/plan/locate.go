@@ -26,6 +26,7 @@ type located struct {
 	resource kube.Resource
 	served   bool   // the cluster may hold it now, so it is worth reading
 	problem  string // why it has no place
+	scalable bool   // it is a custom resource that is about to change, and has a scale subresource
 }
 
 // locator finds the place of manifests, from discovery and from the CRDs that are on their way.
@@ -33,14 +34,16 @@ type locator struct {
 	kinds     Kinds
 	namespace string
 	coming    map[schema.GroupVersionKind]kube.Resource
+	// definitions holds the CRD of each kind in coming.
+	definitions map[schema.GroupVersionKind]*kube.Object
 }
 
 func newLocator(kinds Kinds, namespace string, manifests ...[]Manifest) locator {
-	l := locator{kinds, namespace, map[schema.GroupVersionKind]kube.Resource{}}
+	l := locator{kinds, namespace, map[schema.GroupVersionKind]kube.Resource{}, map[schema.GroupVersionKind]*kube.Object{}}
 	for _, m := range slices.Concat(manifests...) {
 		if isCRD(kube.RefOf(m.Object)) {
 			for _, res := range ResourcesOf(m.Object) {
-				l.coming[res.GVK()] = res
+				l.coming[res.GVK()], l.definitions[res.GVK()] = res, m.Object
 			}
 		}
 	}

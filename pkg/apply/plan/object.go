@@ -45,6 +45,8 @@ func (p *planner) wanted() []wanted {
 type mergeContext struct {
 	scalers scalers
 	schemas map[schema.GroupVersionKind]*merge.Schema
+	// scalePaths leads to the count of each custom kind that an autoscaler targets.
+	scalePaths map[kube.Resource][]string
 }
 
 // planObjects decides on each wanted object.
@@ -94,34 +96,45 @@ func (p *planner) checkReadiness(c *Change) *Change {
 }
 
 func (p *planner) prepareMerges(existing []located) (mergeContext, error) {
-	shared := mergeContext{schemas: map[schema.GroupVersionKind]*merge.Schema{}}
+	shared := mergeContext{schemas: map[schema.GroupVersionKind]*merge.Schema{}, scalePaths: map[kube.Resource][]string{}}
 	p.formerOwners = p.readFormerOwners(existing)
-	for _, at := range existing {
+	for i, at := range existing {
 		if p.past[at.ref] != nil && templateEditedOutside(p.live(at)) {
 			p.older()
 		}
-		gvk := at.resource.GVK()
-		if _, found := shared.schemas[gvk]; found || !isCustom(at.resource) {
+		if !isCustom(at.resource) {
 			continue
 		}
-		// An object that needs no patch even under a plain JSON merge needs no schema, which spares an unchanged
-		// release some very large documents.
-		if result, err := merge.Merge(p.mergeInput(at, p.live(at))); err != nil || result.Patch != nil {
+		gvk := at.resource.GVK()
+		if _, found := shared.schemas[gvk]; !found && p.mayChange(at) {
 			shared.schemas[gvk] = p.schemaOf(at.resource)
 		}
+		existing[i].scalable = p.hasSubresource(at.resource, "scale") && (p.ForceReplace || p.mayChange(at))
 	}
 	var err error
 	shared.scalers, err = p.findScalers(existing)
+	for _, at := range existing {
+		if at.scalable && shared.scalers.of(at.ref, p.live(at)) != nil {
+			shared.scalePaths[at.resource] = p.scalePath(at.resource)
+		}
+	}
 	return shared, err
+}
+
+// mayChange is false for a custom resource that needs no patch even under a plain JSON merge. Such a one needs no
+// schema and no CRD, which spares an unchanged release some very large documents.
+func (p *planner) mayChange(at located) bool {
+	in := p.mergeInput(at, p.live(at))
+	in.Schema = p.withStatus(nil, at.resource, in)
+	result, err := merge.Merge(in)
+	return err != nil || result.Patch != nil
 }
 
 // schemaOf prefers a CRD in this plan to the one in the cluster.
 func (p *planner) schemaOf(res kube.Resource) *merge.Schema {
-	for _, at := range slices.Concat(p.crds, p.desired) {
-		if at.ref == crdRef(crdName(res)) {
-			if coming := merge.SchemaFromCRD(at.Object.Object, res.Version); coming != nil {
-				return coming
-			}
+	if crd := p.places.definitions[res.GVK()]; crd != nil {
+		if coming := merge.SchemaFromCRD(crd.Object, res.Version); coming != nil {
+			return coming
 		}
 	}
 	version := res.GVK().GroupVersion()
@@ -165,7 +178,10 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 	c.leftByFailure = before != nil && rollout.IsWorkload(c.Ref) && before.differsIn("spec")
 	c = p.allowForDeletion(p.allowForRecreate(c, at))
 	c.Input = p.mergeInput(at, c.Live)
-	c.Input.Schema, c.Input.Scaler = shared.schemas[c.Resource.GVK()], shared.scalers.of(c.Ref, c.Live)
+	c.Input.Schema = p.withStatus(shared.schemas[c.Resource.GVK()], c.Resource, c.Input)
+	if scaler := shared.scalers.of(c.Ref, c.Live); scaler != nil {
+		c.Input.Scaler = &merge.Scaler{Name: scaler.Name, LeavesZero: scaler.LeavesZero, Path: shared.scalePaths[c.Resource]}
+	}
 	ownerless := c.FromCRDs || p.Owner.Name == "" // as in Helm, crds/ belongs to no release
 	if ownerless {
 		c.Input.Labels, c.Input.Annotations = nil, nil

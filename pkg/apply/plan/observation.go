@@ -17,6 +17,7 @@ type Kinds interface {
 	Preferred(schema.GroupKind) (kube.Resource, bool)
 	Find(typed string) (kube.Resource, bool)
 	Down(group string) bool
+	HasSubresource(res kube.Resource, name string) bool
 }
 
 // Observation is all that a planner may know about the cluster. What is missing from a map has not been read.

@@ -26,7 +26,7 @@ func isScaler(ref kube.Ref) bool {
 // mayBeScaled reports whether an autoscaler could matter to a version of an object.
 func mayBeScaled(at located) bool {
 	_, hasReplicas := nested.Get[map[string]any](at.Object.Object, "spec")["replicas"]
-	return hasReplicas || at.ref.Is("apps", "Deployment") || isStatefulSet(at.ref)
+	return hasReplicas || at.scalable || at.ref.Is("apps", "Deployment") || isStatefulSet(at.ref)
 }
 
 // scalerQueries lists where the autoscalers of objects would be.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -126,11 +127,16 @@ func explainObject(c *plan.Change, m masker, opts ExplainOptions) (objectExplana
 	o.explainFields(c.Fields, m, opts.All)
 	o.explainAnnotation(c, m)
 	if c.Action == plan.Update && !c.Replaces() {
-		var patch map[string]any
+		var patch any
 		if err := kjson.Unmarshal(c.Merge.Patch, &patch); err != nil {
 			return o, err
 		}
-		o.PatchType, o.Patch = c.Merge.PatchType, m.patch(patch, c.Ref)
+		o.PatchType = c.Merge.PatchType
+		if fields, isMerge := patch.(map[string]any); isMerge {
+			o.Patch = m.patch(fields, c.Ref)
+		} else {
+			o.Patch = m.operations(patch.([]any), c.Ref)
+		}
 	}
 	if !opts.Compare || c.Problem != "" {
 		return o, nil
@@ -170,6 +176,8 @@ func requestSentence(c *plan.Change) string {
 		return "No patch is sent: the manifest replaces the object whole."
 	case c.Merge.PatchType == types.StrategicMergePatchType:
 		return "A strategic merge patch is sent: the server merges its lists by key."
+	case c.Merge.PatchType == types.JSONPatchType:
+		return "A JSON patch is sent, because a merge patch cannot store a null."
 	case c.Merge.WholeLists != "":
 		return "A JSON merge patch is sent, with each changed list whole, because " + c.Merge.WholeLists + "."
 	}
@@ -253,4 +261,21 @@ func (m masker) patch(patch map[string]any, ref kube.Ref) any {
 		return nested.With(masked, m.annotation(annotation), "metadata", "annotations", lastapplied.Key)
 	}
 	return masked
+}
+
+// operations masks a JSON patch: each value as it would be in a merge patch.
+func (m masker) operations(patch []any, ref kube.Ref) []any {
+	for _, item := range patch {
+		operation := item.(map[string]any)
+		if operation["value"] == nil {
+			continue
+		}
+		path := strings.Split(operation["path"].(string), "/")[1:]
+		for i, step := range path {
+			path[i] = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
+		}
+		masked := m.patch(nested.With(nil, operation["value"], path...), ref).(map[string]any)
+		operation["value"] = nested.Get[any](masked, path...)
+	}
+	return patch
 }
