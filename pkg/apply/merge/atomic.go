@@ -79,6 +79,9 @@ func (m *merger) ownedWhole(p *place) bool {
 
 // belongsInAtomicMap holds the additions to an atomic map that a deploy must not remove.
 func (m *merger) belongsInAtomicMap(p, whole *place) bool {
+	if _, appended := m.splitAppended(p); len(appended) > 0 {
+		return true
+	}
 	switch whole.schema.id {
 	case "JobSpec.selector", "PodSpec.nodeSelector":
 		return whole.parent.is("spec") // the server adds to those of a Job and a Pod, and refuses to change them

@@ -57,7 +57,7 @@ func (f Field) ShortPath() string {
 
 // FromManifest reports whether the field changes because the manifest does.
 func (f Field) FromManifest() bool {
-	return f.Action != Keep && slices.Contains([]string{RuleChanged, RuleAdded, RuleDropped, RuleRecordedBase}, f.Rule)
+	return f.Action != Keep && slices.Contains([]string{RuleChanged, RuleAdded, RuleDropped, RuleRecordedBase, RuleAppended}, f.Rule)
 }
 
 // Routine reports whether the field stays for a reason that is not worth a line in a plan: it is as the

@@ -45,6 +45,7 @@ const (
 	RuleSchemaKey    = "schema-key"
 	RuleStringData   = "string-data"
 	RuleOwnership    = "ownership"
+	RuleAppended     = "appended"
 	RuleStoredNull   = "stored-null"
 )
 
@@ -55,6 +56,7 @@ var inputRules = []Rule{
 	{Name: RuleSchemaKey, Summary: "A list merges by the key that its schema declares, where a patch would replace it whole."},
 	{Name: RuleStringData, Summary: "A Secret's write-only stringData is merged as the data that it becomes."},
 	{Name: RuleOwnership, Summary: "Helm's ownership marks are set on the object and kept out of the annotation."},
+	{Name: RuleAppended, Summary: "In a list with no key that is really a set, the items that a controller appended stay."},
 	{Name: RuleStoredNull, Summary: "A null is a value in a custom resource whose schema allows it, and is stored."},
 }
 

@@ -76,6 +76,10 @@ func (m *merger) merge(p *place) (value any, changed bool) {
 		if lists, ok := identifyAll(p); ok {
 			return m.mergeList(p, lists)
 		}
+	case !p.liveOnly() && (p.desired == nil || list(p.desired) != nil):
+		if own, appended := m.splitAppended(p); len(appended) > 0 {
+			return m.mergeBeside(p, own, appended)
+		}
 	}
 	return m.mergeWhole(p)
 }
