@@ -21,6 +21,9 @@ const (
 	ForRepair    Purpose = "Repair"
 )
 
+// Purpose says for what work the revision is only a lock. It is empty for a real revision.
+func (r *Revision) Purpose() Purpose { return Purpose(r.meta.Annotations[annotationPurpose]) }
+
 // Hold locks a release for work that adds no revision. The lock is a pending copy of the latest record, which
 // Release, Purge or Retire deletes again. The error is ErrStale if h is no longer the history.
 func (s *Store) Hold(ctx context.Context, h *History, purpose Purpose) (*Lock, error) {

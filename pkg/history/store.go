@@ -38,6 +38,9 @@ func (s *Store) In(namespace string) *Store { return &Store{storage: s.storage, 
 // Namespace returns the namespace whose releases the store holds.
 func (s *Store) Namespace() string { return s.namespace }
 
+// In returns the store of another namespace, or of all for "".
+func (s *Store) In(namespace string) *Store { return &Store{storage: s.storage, namespace: namespace} }
+
 // Read returns the history of a release, which is empty if there is no such release. It takes one round trip,
 // and leaves the records of superseded revisions to be downloaded on first use.
 func (s *Store) Read(ctx context.Context, name string) (*History, error) {

@@ -81,11 +81,13 @@ func decryptedIn(secrets *redact.Redactor, record *history.Record) []redact.Fiel
 // Redact masks the release's secrets in text.
 func (p *Plan) Redact(text string) string { return p.Secrets.Text(text) }
 
-func (p *Plan) redactError(err error) error {
+func (p *Plan) redactError(err error) error { return redactError(p.Secrets, err) }
+
+func redactError(secrets *redact.Redactor, err error) error {
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
-		*failure = redact.Strings(p.Secrets, *failure) // in place, since a caller can reach it through the error too
+		*failure = redact.Strings(secrets, *failure) // in place, since a caller can reach it through the error too
 	}
-	return p.Secrets.Error(err)
+	return secrets.Error(err)
 }
 
 // redacted returns the event with all its text masked. Its plan stays whole.

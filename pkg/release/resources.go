@@ -62,8 +62,8 @@ func LiveResources(ctx context.Context, client *kube.Client, record *history.Rec
 	return append(groupByKind(own), groupByKind(related)...), nil
 }
 
-// NoteResources tells a redactor of the live Secrets among groups, which may hold values that no revision has.
-func NoteResources(secrets *redact.Redactor, groups []*Resources) {
+// noteResources tells a redactor of the live Secrets among groups, which may hold values that no revision has.
+func noteResources(secrets *redact.Redactor, groups []*Resources) {
 	for _, group := range groups {
 		for _, obj := range group.Objects {
 			if group.Resource == kube.Secrets {
@@ -73,8 +73,8 @@ func NoteResources(secrets *redact.Redactor, groups []*Resources) {
 	}
 }
 
-// RedactResources returns a copy of groups whose objects are safe to print in a log. A Secret has its keys and no values.
-func RedactResources(secrets *redact.Redactor, groups []*Resources) []*Resources {
+// redactResources returns a copy of groups whose objects are safe to print in a log. A Secret has its keys and no values.
+func redactResources(secrets *redact.Redactor, groups []*Resources) []*Resources {
 	redacted := make([]*Resources, len(groups))
 	for i, group := range groups {
 		redacted[i] = new(*group)

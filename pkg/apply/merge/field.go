@@ -60,6 +60,13 @@ func (f Field) FromManifest() bool {
 	return f.Action != Keep && slices.Contains([]string{RuleChanged, RuleAdded, RuleDropped, RuleRecordedBase, RuleAppended}, f.Rule)
 }
 
+// MarksRestart reports whether the field is the mark that a rolling restart has left, and stays.
+func (f Field) MarksRestart() bool {
+	return f.Action == Keep && strings.Contains(f.Path, restartAnnotation)
+}
+
+const restartAnnotation = "kubectl.kubernetes.io/restartedAt"
+
 // Routine reports whether the field stays for a reason that is not worth a line in a plan: it is as the
 // chart says, or the server filled it in.
 func (f Field) Routine() bool {

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/apply/plan"
-	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/release"
 )
 
@@ -43,16 +41,18 @@ Exits with 0 if nothing has drifted or all was repaired, 1 if something has drif
 			if err := o.validate(cmd, args); err != nil {
 				return err
 			}
-			scope := plan.Owner{Namespace: a.namespace()}
-			if o.all {
-				scope.Namespace = ""
-			} else if len(args) > 0 {
-				scope.Name = args[0]
+			in, err := a.inspector(o.all, nil)
+			if err != nil {
+				return err
+			}
+			name := ""
+			if len(args) > 0 {
+				name = args[0]
 			}
 			if o.watch {
-				return o.follow(cmd.Context(), a, scope)
+				return o.follow(cmd.Context(), a, in, name)
 			}
-			return o.run(cmd.Context(), a, scope)
+			return o.run(cmd.Context(), a, in, name)
 		},
 	}
 	flags := cmd.Flags()
@@ -83,32 +83,25 @@ func (o *driftOptions) validate(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// driftCheck is the outcome of checking one release.
-type driftCheck struct {
-	plan.Owner
-	plan *release.Plan
-	err  error
-}
-
-func (o *driftOptions) run(ctx context.Context, a *app, scope plan.Owner) error {
+func (o *driftOptions) run(ctx context.Context, a *app, in *release.Inspector, name string) error {
 	display := o.progress.start(a)
-	checks, err := o.check(ctx, a, scope)
+	reports, err := o.check(ctx, a, in, name)
 	if err != nil {
 		return err
 	}
 	var errs []error // one release that cannot be checked or repaired does not hold up the others
 	drifted := false
-	for _, c := range checks {
-		if c.err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", c.Owner, c.err))
+	for _, report := range reports {
+		if report.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", report.Owner, report.Err))
 			continue
 		}
-		drift := view.NewDrift(c.plan, o.report.options(o.showSecrets))
+		drift := view.NewDrift(report, o.report.options(o.showSecrets))
 		if err := o.print(a, drift); err != nil {
 			return err
 		}
 		if drift.Drifted && o.repair {
-			errs = append(errs, o.repairOne(ctx, a, c.Owner, display))
+			errs = append(errs, o.repairOne(ctx, a, report.Owner, display))
 		}
 		drifted = drifted || drift.Drifted
 	}
@@ -118,21 +111,54 @@ func (o *driftOptions) run(ctx context.Context, a *app, scope plan.Owner) error 
 	return errDifferences
 }
 
-// check fails if the one release that scope names cannot be checked, or if --only selects nothing.
-func (o *driftOptions) check(ctx context.Context, a *app, scope plan.Owner) ([]driftCheck, error) {
-	checks, err := a.checkReleases(ctx, scope)
+// check fails if the named release cannot be checked, or if --only selects nothing.
+func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector, name string) ([]*release.DriftReport, error) {
+	reports, err := in.Drift(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	if len(reports) == 0 {
+		_, _ = fmt.Fprintln(a.ErrOut, "No releases to check.")
+	}
 	var changes []*plan.Change
-	for _, c := range checks {
-		if c.err == nil {
-			changes = append(changes, c.plan.Changes...)
-		} else if scope.Name != "" {
-			return nil, c.err
+	for _, report := range reports {
+		if report.Err == nil {
+			changes = append(changes, report.Plan.Changes...)
 		}
 	}
-	return checks, o.report.checkOnly(changes)
+	return reports, o.report.checkOnly(changes)
+}
+
+// follow prints each release's drift, or why it cannot be checked, whenever that changes. It runs until it is interrupted.
+func (o *driftOptions) follow(ctx context.Context, a *app, in *release.Inspector, name string) error {
+	if name != "" || len(o.report.only) > 0 { // a mistyped name must not be watched in silence
+		if _, err := o.check(ctx, a, in, name); err != nil {
+			return err
+		}
+	}
+	shown, warned := map[plan.Owner]*view.Drift{}, map[plan.Owner]string{}
+	err := in.WatchDrift(ctx, name, func(report *release.DriftReport) error {
+		if report.Err != nil {
+			if warning := fmt.Sprintf("%s: %v", report.Owner, report.Err); warning != warned[report.Owner] {
+				warned[report.Owner] = warning
+				a.warn(warning)
+			}
+			return nil
+		}
+		drift := view.NewDrift(report, o.report.options(o.showSecrets))
+		if reflect.DeepEqual(drift, shown[report.Owner]) {
+			return nil
+		}
+		shown[report.Owner] = drift
+		if o.format != "json" {
+			_, _ = fmt.Fprint(a.Out, time.Now().Format(time.TimeOnly), " ") // the next write reports any error
+		}
+		return o.print(a, drift)
+	})
+	if ctx.Err() != nil {
+		return &exitError{code: exitInterrupted}
+	}
+	return err
 }
 
 func (o *driftOptions) print(a *app, drift *view.Drift) error {
@@ -153,42 +179,4 @@ func (o *driftOptions) repairOne(ctx context.Context, a *app, owner plan.Owner, 
 		_, err = fmt.Fprintf(a.ErrOut, "Repaired %s: it is as revision %d recorded it.\n", owner.Name, result.Plan.Revision)
 	}
 	return err
-}
-
-// checkReleases checks the release that scope names or, if it names none, all in its namespace.
-func (a *app) checkReleases(ctx context.Context, scope plan.Owner) ([]driftCheck, error) {
-	if scope.Name != "" {
-		return []driftCheck{a.checkRelease(ctx, scope)}, nil
-	}
-	store, err := a.store(scope.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	histories, err := store.Index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	histories = slices.DeleteFunc(histories, func(h *history.History) bool { return h.Latest().Status == history.Uninstalled })
-	if len(histories) == 0 {
-		_, _ = fmt.Fprintln(a.ErrOut, "No releases to check.")
-	}
-	checks := make([]driftCheck, len(histories))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, h := range histories {
-		group.Go(func() error {
-			checks[i] = a.checkRelease(ctx, plan.Owner{Name: h.Name, Namespace: h.Namespace})
-			return nil
-		})
-	}
-	return checks, group.Wait()
-}
-
-func (a *app) checkRelease(ctx context.Context, owner plan.Owner) driftCheck {
-	r, err := a.openReleaseIn(ctx, owner.Namespace, owner.Name, nil)
-	if err != nil {
-		return driftCheck{Owner: owner, err: err}
-	}
-	p, err := r.Drift(ctx)
-	return driftCheck{owner, p, err}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -132,14 +131,19 @@ func (a *app) openReleaseIn(ctx context.Context, namespace, name string, onEvent
 	if err != nil {
 		return nil, err
 	}
-	r.Secrets = a.secrets
-	// A command that the user copies from a message must reach the same cluster.
+	r.Secrets, r.CommandFlags = a.secrets, a.commandFlags()
+	return r, nil
+}
+
+// commandFlags returns what a command that the user copies from a message needs to reach the same cluster.
+func (a *app) commandFlags() string {
+	var flags []string
 	for _, flag := range [][2]string{{"kubeconfig", *a.kubeFlags.KubeConfig}, {"context", *a.kubeFlags.Context}, {"server", *a.kubeFlags.APIServer}} {
 		if flag[1] != "" {
-			r.CommandFlags = strings.TrimSpace(fmt.Sprintf("%s --%s %s", r.CommandFlags, flag[0], shellWord(flag[1])))
+			flags = append(flags, "--"+flag[0], shellWord(flag[1]))
 		}
 	}
-	return r, nil
+	return strings.Join(flags, " ")
 }
 
 // shellWord quotes text, if it needs that to stay one word in a shell.

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/rollout"
 )
 
 type statusFlags struct {
@@ -56,55 +55,59 @@ func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
 	if err := f.begin(a); err != nil {
 		return err
 	}
-	if strings.Contains(name, "/") {
-		return f.objectStatus(ctx, a, name)
-	}
-	// Only a watch, JSON and YAML show what the objects of other revisions hold.
-	var noted sync.WaitGroup
-	if f.follow || f.format != "table" {
-		owner := plan.Owner{Name: name, Namespace: a.namespace()}
-		noted.Go(func() { a.noteRelease(ctx, owner) })
-	}
-	if f.follow {
-		noted.Wait()
-		if err := f.watchRelease(ctx, a, name); err != nil {
-			return err
-		}
-	}
-	status, err := f.read(ctx, a, name)
+	defer f.display.Settle()
+	in, err := a.inspector(false, f.display.Release)
 	if err != nil {
 		return err
 	}
-	noted.Wait()
-	shown := *status
-	if !f.showSecrets && f.format != "table" {
-		shown.Record, shown.Resources = release.RedactRecord(a.secrets, status.Record), release.RedactResources(a.secrets, status.Resources)
+	if strings.Contains(name, "/") {
+		return f.objectStatus(ctx, a, in, name)
 	}
-	return printAs(a.Out, f.format, shown, func() error {
-		if err := status.PrintHeader(a.Out); err != nil {
-			return err
-		}
-		if err := view.Resources(a.Out, status.Style, status.Resources); err != nil {
-			return err
-		}
-		if err := f.printRollouts(ctx, a, status); err != nil {
-			return err
-		}
-		return shown.PrintDetails(a.Out)
-	})
+	return f.releaseStatus(ctx, a, in, name)
 }
 
-func (f *statusFlags) read(ctx context.Context, a *app, name string) (*view.Status, error) {
-	client, err := a.cluster()
-	if err != nil {
-		return nil, err
+func (f *statusFlags) watchOptions() release.WatchOptions {
+	// For people, what is at rest is drawn in the status that follows.
+	return release.WatchOptions{Revision: f.version, Timeout: f.timeout, Settle: f.settle, AtRest: f.events == "json"}
+}
+
+func (f *statusFlags) releaseStatus(ctx context.Context, a *app, in *release.Inspector, name string) (err error) {
+	opts := release.StatusOptions{Revision: f.version, Redact: !f.showSecrets && f.format != "table"}
+	if f.follow {
+		if opts.Revision, err = in.Watch(ctx, name, f.watchOptions()); err != nil {
+			return err
+		}
+		f.display.Settle()
 	}
-	go func() { _, _ = client.Discover(ctx) }() // overlaps the read of the record; LiveResources gets any error again
-	revision, err := a.revision(ctx, name, f.version)
+	status, err := in.Status(ctx, name, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	status := &view.Status{Style: a.style(a.Out), Holder: revision.Holder(), HideChart: true}
-	status.Record, status.Resources, err = a.liveRelease(ctx, client, revision)
-	return status, err
+	shown := view.Status{
+		Record: status.Record, Holder: status.Holder, Resources: status.Resources, Rollouts: status.Rollouts,
+		Style: a.style(a.Out), HideChart: true,
+	}
+	return printAs(a.Out, f.format, shown, func() error { return shown.Print(a.Out) })
+}
+
+func (f *statusFlags) objectStatus(ctx context.Context, a *app, in *release.Inspector, object string) (err error) {
+	var status *release.ObjectStatus
+	switch {
+	case f.version != 0:
+		return errors.New("--revision is for a release, not for KIND/NAME")
+	case f.follow:
+		status, err = in.WatchObject(ctx, object, f.watchOptions())
+	default:
+		status, err = in.ObjectStatus(ctx, object)
+	}
+	if err != nil {
+		return err
+	}
+	f.display.Settle()
+	return printAs(a.Out, f.format, status.Progress, func() error {
+		if status.Watched { // the display has said it
+			return nil
+		}
+		return view.Rollouts(a.Out, a.style(a.Out), []rollout.Event{status.Event})
+	})
 }

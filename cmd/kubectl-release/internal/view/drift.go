@@ -3,7 +3,6 @@ package view
 import (
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -15,8 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// Drift is how a release's objects differ from its recorded revision: the plan of a repair, read backwards.
-// It is also the shape of drift -o json.
+// Drift is a release.DriftReport as it may be shown. It is also the shape of drift -o json.
 type Drift struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
@@ -28,20 +26,11 @@ type Drift struct {
 	Notices []string      `json:"notices,omitempty"`
 }
 
-type driftState string
-
-const (
-	driftEdited   driftState = "edited"
-	driftDeleted  driftState = "deleted"
-	driftLeftOver driftState = "left over" // made by a revision that did not succeed
-	driftExtended driftState = "extended"  // it differs only in fields that a repair keeps
-)
-
 type driftObject struct {
 	kube.Ref
-	State   driftState   `json:"state"`
-	Problem string       `json:"problem,omitempty"` // why a repair would be refused
-	Fields  []driftField `json:"fields,omitempty"`
+	State   release.DriftState `json:"state"`
+	Problem string             `json:"problem,omitempty"` // why a repair would be refused
+	Fields  []driftField       `json:"fields,omitempty"`
 }
 
 type driftField struct {
@@ -53,40 +42,29 @@ type driftField struct {
 	Kept     bool      `json:"kept,omitempty"` // a repair leaves it
 }
 
-// NewDrift reads the plan that release.Drift returns.
-func NewDrift(p *release.Plan, opts ReportOptions) *Drift {
+// NewDrift prepares a report for printing.
+func NewDrift(report *release.DriftReport, opts ReportOptions) *Drift {
+	p := report.Plan
 	d := &Drift{Name: p.Name, Namespace: p.Namespace, Revision: p.Revision, Objects: []driftObject{}, Notices: p.Notices}
 	m := newMasker(p.Secrets, opts.ShowSecrets)
-	for _, c := range p.Filter(func(c *plan.Change) bool { return opts.selects(c.Ref) }) {
-		d.Checked++
-		o := driftObject{Ref: c.Ref, State: driftExtended, Problem: c.Problem, Fields: driftFields(c, m)}
-		switch {
-		case c.Expired:
-		case c.Action == plan.Create:
-			o.State = driftDeleted
-		case c.Action == plan.Delete:
-			o.State = driftLeftOver
-		case c.Problem != "" || slices.ContainsFunc(o.Fields, func(f driftField) bool { return !f.Kept }):
-			o.State = driftEdited
+	for _, o := range report.Objects {
+		if !opts.selects(o.Ref) {
+			continue
 		}
-		if o.State != driftExtended || len(o.Fields) > 0 {
-			d.Objects, d.Drifted = append(d.Objects, o), d.Drifted || o.State != driftExtended
+		d.Checked++
+		d.Drifted = d.Drifted || o.State.IsDrift()
+		if o.State != "" {
+			d.Objects = append(d.Objects, driftObject{Ref: o.Ref, State: o.State, Problem: o.Problem, Fields: driftFields(o, m)})
 		}
 	}
 	return redact.Strings(m.secrets, d)
 }
 
-// driftFields lists what a repair would put back, and what someone has added that it would not.
-func driftFields(c *plan.Change, m masker) []driftField {
-	var fields []driftField
-	for _, f := range c.Fields {
-		kept := f.Action == merge.Keep
-		if kept && (isRoutine(f) || f.Manager == "" || f.Desired != nil) {
-			continue
-		}
-		field := driftField{Path: f.Path, Manager: f.Manager, At: f.At, Kept: kept}
-		field.Live, field.Recorded = m.field(f)
-		fields = append(fields, field)
+func driftFields(o release.ObjectDrift, m masker) []driftField {
+	fields := make([]driftField, len(o.Fields))
+	for i, f := range o.Fields {
+		fields[i] = driftField{Path: f.Path, Manager: f.Manager, At: f.At, Kept: f.Action == merge.Keep}
+		fields[i].Live, fields[i].Recorded = m.field(f)
 	}
 	return fields
 }
@@ -96,7 +74,7 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 	s, drifted := l.Style, 0
 	var lines []string
 	for _, o := range d.Objects {
-		if o.State != driftExtended {
+		if o.State.IsDrift() {
 			drifted++
 		}
 		lines = append(lines, l.sectionLines(o.section(d.Namespace, now))...)
@@ -114,11 +92,11 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 func (o driftObject) section(home string, now time.Time) section {
 	report := objectReport{Action: plan.Update, Problem: o.Problem, elsewhere: elsewhere(o.Ref, home)}
 	switch o.State {
-	case driftDeleted:
+	case release.DriftDeleted:
 		report.Action, report.Consequence = plan.Delete, "deleted outside the release"
-	case driftLeftOver:
+	case release.DriftLeftOver:
 		report.Action, report.Consequence = plan.Create, "left over from a revision that did not succeed"
-	case driftExtended:
+	case release.DriftExtended:
 		report.Action = plan.Keep
 	}
 	for _, f := range o.Fields {

@@ -198,7 +198,7 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 
 // isRoutine counts the mark of a rolling restart among what stays and is not worth a line.
 func isRoutine(f merge.Field) bool {
-	return f.Routine() || f.Action == merge.Keep && strings.Contains(f.Path, "kubectl.kubernetes.io/restartedAt")
+	return f.Routine() || f.MarksRestart()
 }
 
 func elsewhere(ref kube.Ref, home string) string {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/release"
+	"example.com/kubectl-release/pkg/rollout"
 )
 
 // Status is a revision as Helm's status, install, upgrade and get all print it. Print writes the form for
@@ -21,8 +23,10 @@ type Status struct {
 	Style  Style
 	// Holder says who is working on the revision.
 	Holder *history.Holder
-	// Resources is the live objects, for JSON and YAML.
+	// Resources is the live objects.
 	Resources []*release.Resources
+	// Rollouts says where the workloads stand, for people.
+	Rollouts []rollout.Event
 	// Chart adds the chart's name and versions, Values the user's and the computed values, and Manifest the hooks
 	// and the manifest.
 	Chart, Values, Manifest bool
@@ -49,14 +53,22 @@ func (s Status) MarshalJSON() ([]byte, error) {
 
 // Print writes the whole status.
 func (s Status) Print(w io.Writer) error {
-	if err := s.PrintHeader(w); err != nil {
+	if err := s.printHeader(w); err != nil {
 		return err
 	}
-	return s.PrintDetails(w)
+	if err := Resources(w, s.Style, s.Resources); err != nil {
+		return err
+	}
+	if len(s.Rollouts) > 0 {
+		if err := cmp.Or(writeLines(w, []string{"ROLLOUTS:"}), Rollouts(w, s.Style, s.Rollouts), writeLines(w, []string{""})); err != nil {
+			return err
+		}
+	}
+	return s.printDetails(w)
 }
 
-// PrintHeader writes the lines that say which revision this is, and how it went.
-func (s Status) PrintHeader(w io.Writer) error {
+// printHeader writes the lines that say which revision this is, and how it went.
+func (s Status) printHeader(w io.Writer) error {
 	r := s.Record
 	lines := []string{"NAME: " + Line(r.Name)}
 	if !r.Info.LastDeployed.IsZero() {
@@ -74,8 +86,8 @@ func (s Status) PrintHeader(w io.Writer) error {
 	return writeLines(w, lines)
 }
 
-// PrintDetails writes what follows the header: test results, the optional sections and the notes.
-func (s Status) PrintDetails(w io.Writer) error {
+// printDetails writes what follows the header: test results, the optional sections and the notes.
+func (s Status) printDetails(w io.Writer) error {
 	r := s.Record
 	var out strings.Builder
 	writeTestSuites(&out, r.Hooks)

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+)
+
+// watchFlags are for the commands that follow a rollout outside a deploy.
+type watchFlags struct {
+	progressFlags
+	timeout time.Duration
+	settle  *time.Duration
+	display *view.Display
+}
+
+func (f *watchFlags) addFlags(cmd *cobra.Command) {
+	f.progressFlags.addFlags(cmd)
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "hard limit on the wait (default: none, while there is progress)")
+	addSettleFlag(cmd, &f.settle)
+}
+
+func (f *watchFlags) begin(a *app) error {
+	if f.timeout < 0 {
+		return fmt.Errorf("--timeout must not be negative, as %s is", f.timeout)
+	}
+	f.display = f.start(a)
+	return nil
+}
