@@ -144,6 +144,8 @@ type Extra struct {
 	HookEdits []HookEdit `json:"hook_edits,omitempty"`
 	// Ordered says that the revision was applied in the order of its sync waves and weights.
 	Ordered bool `json:"ordered,omitzero"`
+	// Deployer is who made the revision.
+	Deployer Deployer `json:"deployer,omitzero"`
 	// UndoOf is the failed revision that this one undid.
 	UndoOf int `json:"undo_of,omitzero"`
 	// Templates is a digest of the chart's templates.
@@ -156,6 +158,12 @@ type Extra struct {
 	// Decrypted holds the values in the record that were given encrypted, which later commands mask too.
 	Decrypted []redact.Field `json:"decrypted,omitempty"`
 	Unknown   jsontext.Value `json:",embed"` //nolint:staticcheck // an option of the JSON library that the linter does not know
+}
+
+// Deployer is a user and a CI job, as the client has reported them. Either part may be empty.
+type Deployer struct {
+	User string `json:"user,omitempty"` // the cluster's name for them
+	Job  string `json:"job,omitempty"`  // the CI job
 }
 
 // HookEdit names the fields of an object that changed while the revision's hooks ran.

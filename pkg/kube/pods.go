@@ -17,6 +17,11 @@ func (r Ref) IsPod() bool { return r.Is(Pods.Group, Pods.Kind) }
 // RunsOnce reports whether r is a Job or a Pod. Creating one runs a program, and no update can run it again.
 func (r Ref) RunsOnce() bool { return r.IsJob() || r.IsPod() }
 
+// Expires reports whether obj is a Job that its TTL removes once it has ended.
+func Expires(obj *Object) bool {
+	return RefOf(obj).IsJob() && nested.Get[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
+}
+
 // PodSpec returns the spec of a Pod, or of the pods that a workload, a Job or a CronJob makes. Other kinds have none.
 func PodSpec(obj *Object) map[string]any {
 	switch ref := RefOf(obj); {

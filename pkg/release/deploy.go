@@ -22,6 +22,7 @@ func (r *Release) Deploy(ctx context.Context, spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.askWhoDeploys(ctx, spec.Options)
 	return r.retryIfStale(ctx, spec.Options, func(s *snapshot) (*Result, error) {
 		op, err := d.plan(ctx, s)
 		if err != nil {

@@ -9,7 +9,9 @@ import (
 )
 
 // Drift returns the plan that would bring the cluster back to the deployed revision, and writes nothing.
-func (r *Release) Drift(ctx context.Context) (*Plan, error) {
+func (r *Release) Drift(ctx context.Context) (*Plan, error) { return r.drift(ctx, DriftOptions{}) }
+
+func (r *Release) drift(ctx context.Context, opts DriftOptions) (*Plan, error) {
 	s, err := r.snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -17,7 +19,7 @@ func (r *Release) Drift(ctx context.Context) (*Plan, error) {
 	if err := r.needsGoodRevision(s); err != nil {
 		return nil, err
 	}
-	op, err := r.planRepair(ctx, s, Options{Options: plan.Options{KeptFields: true}, DryRun: DryRunServer})
+	op, err := r.planRepair(ctx, s, Options{Options: plan.Options{KeptFields: true, Outside: opts}, DryRun: DryRunServer})
 	if err != nil {
 		return nil, err
 	}

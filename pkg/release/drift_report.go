@@ -10,6 +10,9 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
+// DriftOptions say what counts as drift. To repair just that, give them to Repair as Options.Outside.
+type DriftOptions = plan.OutsideEdits
+
 // DriftState says how an object differs from its recorded revision.
 type DriftState string
 
@@ -19,6 +22,7 @@ const (
 	DriftDeleted  DriftState = "deleted"
 	DriftLeftOver DriftState = "left over" // made by a revision that did not succeed
 	DriftExtended DriftState = "extended"  // it differs only in fields that a repair keeps
+	DriftExempt   DriftState = "exempt"    // it has Flux's exemption, and was not compared
 )
 
 // IsDrift reports whether a repair would change an object in this state.
@@ -45,6 +49,9 @@ type ObjectDrift struct {
 	// Fields lists what a repair would put back and, with the action Keep, what someone has added that it would not.
 	// Their values are not masked.
 	Fields []merge.Field
+	// AddedByHand counts those of Fields that would be drift with RemoveAdded. Ignored counts the fields that differ,
+	// and are left to someone else.
+	AddedByHand, Ignored int
 }
 
 // Drifted reports whether a repair would put something back.
@@ -54,9 +61,9 @@ func (r *DriftReport) Drifted() bool {
 
 // Drift checks the named release or, with no name, each that is installed. One of many that cannot be checked does
 // not hold up the others: its report has the error.
-func (in *Inspector) Drift(ctx context.Context, name string) ([]*DriftReport, error) {
+func (in *Inspector) Drift(ctx context.Context, name string, opts DriftOptions) ([]*DriftReport, error) {
 	if name != "" {
-		report := in.checkDrift(ctx, in.owner(name))
+		report := in.checkDrift(ctx, in.owner(name), opts)
 		if report.Err != nil {
 			return nil, report.Err
 		}
@@ -66,16 +73,16 @@ func (in *Inspector) Drift(ctx context.Context, name string) ([]*DriftReport, er
 	if err != nil {
 		return nil, err
 	}
-	return eachInstalled(histories, func(h *history.History) *DriftReport { return in.checkDrift(ctx, ownerOf(h)) }), nil
+	return eachInstalled(histories, func(h *history.History) *DriftReport { return in.checkDrift(ctx, ownerOf(h), opts) }), nil
 }
 
-func (in *Inspector) checkDrift(ctx context.Context, owner plan.Owner) *DriftReport {
+func (in *Inspector) checkDrift(ctx context.Context, owner plan.Owner, opts DriftOptions) *DriftReport {
 	r, err := Open(ctx, in.client, in.store.In(owner.Namespace), owner.Name, nil)
 	if err != nil {
 		return &DriftReport{Owner: owner, Err: err}
 	}
 	r.Secrets, r.CommandFlags = in.Secrets, in.CommandFlags
-	p, err := r.Drift(ctx)
+	p, err := r.drift(ctx, opts)
 	if err != nil {
 		return &DriftReport{Owner: owner, Err: err}
 	}
@@ -91,6 +98,13 @@ func driftOf(c *plan.Change) ObjectDrift {
 	o := ObjectDrift{Ref: c.Ref, Problem: c.Problem}
 	edited := c.Problem != ""
 	for _, f := range c.Fields {
+		if f.Rule == merge.RuleIgnored {
+			o.Ignored++
+			continue
+		}
+		if f.AddedByHand() && !slices.Contains(c.Input.HookEdits, f.Path) {
+			o.AddedByHand++
+		}
 		added := f.Manager != "" && f.Desired == nil && !f.Routine() && !f.MarksRestart()
 		if f.Action != merge.Keep || added {
 			o.Fields = append(o.Fields, f)
@@ -98,6 +112,8 @@ func driftOf(c *plan.Change) ObjectDrift {
 		edited = edited || f.Action != merge.Keep
 	}
 	switch {
+	case c.Action == plan.Keep && c.ExemptFromDrift():
+		o.State = DriftExempt
 	case c.Expired:
 	case c.Action == plan.Create:
 		o.State = DriftDeleted

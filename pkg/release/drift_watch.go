@@ -19,6 +19,7 @@ import (
 // it again, so a quiet cluster gets no requests.
 type driftWatch struct {
 	*Inspector
+	opts  DriftOptions
 	group *errgroup.Group
 	stop  map[plan.Owner]context.CancelFunc // only the goroutine that follows the records uses it
 
@@ -29,9 +30,9 @@ type driftWatch struct {
 // WatchDrift checks the named release or, with no name, each that is installed, and again whenever one of its objects
 // is edited. It is silent during a deploy. Reports arrive one at a time, and a check that has failed is tried again.
 // It runs until ctx ends or onReport returns an error.
-func (in *Inspector) WatchDrift(ctx context.Context, name string, onReport func(*DriftReport) error) error {
+func (in *Inspector) WatchDrift(ctx context.Context, name string, opts DriftOptions, onReport func(*DriftReport) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	w := &driftWatch{Inspector: in, group: group, stop: map[plan.Owner]context.CancelFunc{}, onReport: onReport}
+	w := &driftWatch{Inspector: in, opts: opts, group: group, stop: map[plan.Owner]context.CancelFunc{}, onReport: onReport}
 	group.Go(func() error {
 		return in.store.Follow(ctx, name, func(release types.NamespacedName, statuses []history.Status) {
 			w.restart(ctx, plan.Owner{Name: release.Name, Namespace: release.Namespace}, statuses)
@@ -57,7 +58,7 @@ func (w *driftWatch) restart(ctx context.Context, owner plan.Owner, statuses []h
 func (w *driftWatch) watchRelease(ctx context.Context, owner plan.Owner) error {
 	const settleTime, retryTime = 200 * time.Millisecond, 15 * time.Second
 	for ctx.Err() == nil {
-		report := w.checkDrift(ctx, owner)
+		report := w.checkDrift(ctx, owner, w.opts)
 		if report.Err == nil {
 			if err := w.send(ctx, report); err != nil {
 				return err

@@ -16,6 +16,7 @@ const (
 	EventStep    EventType = "step"    // Step: an object was written or deleted
 	EventHook    EventType = "hook"    // Hook has started or ended
 	EventRollout EventType = "rollout" // Rollout: an object's progress has changed
+	EventLog     EventType = "log"     // Log: a hook or a new pod has written a line
 	EventWaiting EventType = "waiting" // Message says what holds the work up
 	EventNotice  EventType = "notice"  // Message is something that the user should know
 	EventFailure EventType = "failure" // Message is the cause; Failure has the evidence, if there is any
@@ -31,6 +32,7 @@ type Event struct {
 	Step    *apply.Progress  `json:"step,omitempty"`
 	Hook    *HookEvent       `json:"hook,omitempty"`
 	Rollout *rollout.Event   `json:"rollout,omitempty"`
+	Log     *LogLine         `json:"log,omitempty"`
 	Failure *rollout.Failure `json:"failure,omitempty"`
 }
 

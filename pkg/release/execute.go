@@ -15,11 +15,14 @@ import (
 func (op *operation) start(ctx context.Context) *apply.Run {
 	hooks := &hookReporter{op: op, ctx: ctx}
 	op.run = op.past.reader.Start(op.plan.Plan, apply.RunOptions{
-		Rollout:    rollout.Options{Timeout: op.opts.Timeout, Settle: op.opts.Settle},
-		Guard:      op.guard,
-		OnReplan:   op.replanned,
-		OnStart:    hooks.started,
-		OnEntry:    hooks.ended,
+		Rollout:  rollout.Options{Timeout: op.opts.Timeout, Settle: op.opts.Settle},
+		Guard:    op.guard,
+		OnReplan: op.replanned,
+		OnStart:  hooks.started,
+		OnEntry: func(e plan.Entry) {
+			op.logs.see(e) // first, so that a hook's log comes before its end
+			hooks.ended(e)
+		},
 		OnProgress: func(progress apply.Progress) { op.emit(Event{Type: EventStep, Step: &progress}) },
 		OnRollout:  func(event rollout.Event) { op.emit(Event{Type: EventRollout, Rollout: &event}) },
 		OnWait:     func(reason string) { op.emit(Event{Type: EventWaiting, Message: reason}) },
@@ -37,6 +40,8 @@ func (op *operation) waitOutOutages(ctx context.Context) context.Context {
 func (op *operation) execute(ctx context.Context) error {
 	op.emit(Event{Type: EventPlan, Plan: op.plan})
 	defer op.noteJournal()
+	op.logs = op.followLogs(ctx)
+	defer op.logs.finish()
 	if op.hold == "" {
 		if err := op.run.Through(ctx, plan.PhasePostHooks); err != nil {
 			return err

@@ -136,7 +136,7 @@ func (h *hookReporter) ended(e plan.Entry) {
 		phase, policy = history.HookFailed, chart.HookFailed
 	}
 	var logs []rollout.Container
-	if e.After != nil && e.Step.Ref.RunsOnce() && (h.op.allLogs || slices.Contains(recorded.LogPolicies, policy)) {
+	if e.After != nil && e.Step.Ref.RunsOnce() && h.op.logs == nil && (h.op.allLogs || slices.Contains(recorded.LogPolicies, policy)) {
 		var err error
 		if logs, err = rollout.Logs(h.ctx, h.op.client, e.After); err != nil {
 			h.op.notice(fmt.Sprintf("cannot read the logs of %s: %v", e.Step.Ref, err))

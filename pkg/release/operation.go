@@ -35,6 +35,7 @@ type operation struct {
 
 	lock *history.Lock
 	run  *apply.Run
+	logs *podLogs
 	// undoRuns are those that have taken this operation back.
 	undoRuns []*apply.Run
 }

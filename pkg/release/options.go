@@ -54,6 +54,8 @@ type Options struct {
 	// startup probe, and nothing otherwise.
 	Settle *time.Duration
 	Undo   Undo
+	// Logs sends the logs of hooks and new pods as events.
+	Logs bool
 	// CleanupOnFail deletes the objects that a failed operation created, also when it is not undone.
 	CleanupOnFail bool
 	// ForceUnlock clears a revision that Helm left pending.

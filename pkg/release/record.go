@@ -32,6 +32,7 @@ func (op *operation) markPending() {
 		record.Extra.Origins = op.origins()
 	}
 	record.Extra.Decrypted = decryptedIn(op.Secrets, record)
+	record.Extra.Deployer = op.deployer()
 	// Before any write, so that after a kill no undo or uninstall takes these for ours.
 	record.Extra.Adopted = op.plan.Adopted()
 }

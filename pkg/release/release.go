@@ -25,6 +25,8 @@ type Release struct {
 	// Secrets is told of each secret that an operation meets, and masks them in its events, errors and stored
 	// descriptions. To share one with other code, replace it before the first operation.
 	Secrets *redact.Redactor
+	// Job, if set, names the CI job in each revision that is recorded.
+	Job string
 
 	client    *kube.Client
 	store     *history.Store
@@ -33,6 +35,7 @@ type Release struct {
 	decoder   decoder
 
 	headStart func() (*snapshot, error) // nil once an operation has used it
+	user      func() (string, error)    // the cluster's name for the user; nil until an operation has asked
 
 	eventMu sync.Mutex
 	onEvent func(Event)

@@ -34,6 +34,15 @@ type Resources struct {
 	Absent map[string]string
 }
 
+// The reasons in Resources.Absent.
+const (
+	absentMissing   = "missing"
+	absentExpired   = "removed by its TTL"
+	absentForbidden = "you may not read it"
+	absentNotServed = "the cluster does not serve this kind"
+	absentNameless  = "it has no name"
+)
+
 // LiveResources reads the objects that a record lists, by kind in the record's order, and then their pods.
 func LiveResources(ctx context.Context, client *kube.Client, record *history.Record) ([]*Resources, error) {
 	manifests, err := new(decoder).recorded(record)
@@ -107,6 +116,7 @@ func podSelector(obj *kube.Object) string {
 type tableRead struct {
 	resource                  kube.Resource
 	namespace, name, selector string
+	expires                   bool // it is a Job with a TTL
 
 	absent string
 	table  struct {
@@ -120,11 +130,11 @@ type tableRead struct {
 
 func newTableRead(discovery *kube.Discovery, obj *kube.Object, namespace string) *tableRead {
 	resource, served := plan.LocateRecorded(discovery, obj)
-	read := &tableRead{resource: resource, namespace: namespace, name: obj.GetName()}
+	read := &tableRead{resource: resource, namespace: namespace, name: obj.GetName(), expires: kube.Expires(obj)}
 	if !served {
-		read.absent = "the cluster does not serve this kind"
+		read.absent = absentNotServed
 	} else if read.name == "" {
-		read.absent = "it has no name"
+		read.absent = absentNameless
 	}
 	return read
 }
@@ -139,10 +149,12 @@ func (t *tableRead) send(ctx context.Context, client *kube.Client) error {
 	}
 	body, err := client.Do(ctx, kube.Request{Path: t.resource.Path(t.namespace, t.name), Query: query, Accept: "application/json;as=Table;v=v1;g=meta.k8s.io"})
 	switch {
+	case apierrors.IsNotFound(err) && t.expires:
+		t.absent = absentExpired
 	case apierrors.IsNotFound(err):
-		t.absent = "missing"
+		t.absent = absentMissing
 	case apierrors.IsForbidden(err):
-		t.absent = "you may not read it"
+		t.absent = absentForbidden
 	case err != nil:
 		return fmt.Errorf("read %s/%s: %w", t.resource.Kind, cmp.Or(t.name, t.selector), err)
 	default:

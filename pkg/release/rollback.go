@@ -11,6 +11,7 @@ import (
 
 // Rollback restores a recorded revision, as a new one. Revision 0 means the last good one before the latest.
 func (r *Release) Rollback(ctx context.Context, revision int, opts Options) (*Result, error) {
+	r.askWhoDeploys(ctx, opts)
 	return r.retryIfStale(ctx, opts, func(s *snapshot) (*Result, error) {
 		latest, err := s.history.Find(0)
 		if err != nil {

@@ -120,7 +120,7 @@ func (e *evaluator) measure(t *tracker, now time.Time) {
 	if e.opts.DeleteStuckPod != nil && t.Blocking && t.progress.State == Held && t.undeletable == "" && len(t.stuckPods()) > 0 {
 		t.progress.State, t.progress.Message = Waiting, "Deleting the unready pods of the failed revision."
 	}
-	if t.gone && t.progress.State == Waiting && !t.hook && expires(t.current) && t.vanished {
+	if t.gone && t.progress.State == Waiting && !t.hook && kube.Expires(t.current) && t.vanished {
 		t.progress.State, t.progress.Message = Held, "The Job ended and was removed by its TTL before its result could be read."
 	}
 	e.moving.note(t, latest(t.movedAt, t.allowedAt))

@@ -83,7 +83,7 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 // losesItsPods reports whether obj is a Job whose pods may be deleted as soon as it fails: by its TTL, or by its
 // controller, since they would go on restarting.
 func losesItsPods(obj *kube.Object) bool {
-	return expires(obj) || kube.RefOf(obj).IsJob() && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
+	return kube.Expires(obj) || kube.RefOf(obj).IsJob() && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
 }
 
 // saveLogs reads the tail of each failed run of a Job's containers while it can.
@@ -206,13 +206,17 @@ func readWarnings(ctx context.Context, client *kube.Client, namespace string, su
 	return events, cmp.Or(errs...)
 }
 
+// PodsOf selects a Pod itself, or the pods of a Job or a workload.
+func PodsOf(obj *kube.Object) kube.ListOptions {
+	if kube.RefOf(obj).IsPod() {
+		return kube.Named(obj.GetName())
+	}
+	return kube.ListOptions{Labels: cmp.Or(PodSelector(obj), selectorText(jobNamed(obj.GetName())))}
+}
+
 // podsOf reads a Pod again, or a Job's pods in the order of their creation.
 func podsOf(ctx context.Context, client *kube.Client, obj *kube.Object) ([]*pod, error) {
-	opts := kube.Named(obj.GetName())
-	if kube.RefOf(obj).IsJob() {
-		opts = kube.ListOptions{Labels: cmp.Or(selectorText(selectorOf(obj)), selectorText(jobNamed(obj.GetName())))}
-	}
-	list, err := client.List(ctx, kube.Pods, obj.GetNamespace(), opts)
+	list, err := client.List(ctx, kube.Pods, obj.GetNamespace(), PodsOf(obj))
 	if err != nil {
 		return nil, err
 	}

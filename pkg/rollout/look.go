@@ -17,23 +17,26 @@ import (
 // may be a manifest. One that does not exist is Failed, and one that we may not read is Held. The Outcome is
 // never nil.
 func Look(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
-	return look(ctx, client, targets, true)
+	return look(ctx, client, newLook(targets), true)
 }
 
 // Survey is Look for targets whose Objects have just been read. It reads only their pods.
 func Survey(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
-	return look(ctx, client, targets, false)
+	return look(ctx, client, newLook(targets), false)
 }
 
-func look(ctx context.Context, client *kube.Client, targets []Target, again bool) (*Outcome, error) {
-	e := newEvaluator(targets, Options{WaitForJobs: true, Settle: new(time.Duration(0))}, nil, time.Now())
+func newLook(targets []Target) *evaluator {
+	return newEvaluator(targets, Options{WaitForJobs: true, Settle: new(time.Duration(0))}, nil, time.Now())
+}
+
+func look(ctx context.Context, client *kube.Client, e *evaluator, again bool) (*Outcome, error) {
 	var group errgroup.Group
 	workloads := slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return t.workload == nil })
 	for _, members := range formPodGroups(workloads) {
 		g := members[0].group
 		group.Go(func() error { return g.read(ctx, client, hasDeployment(members)) })
 	}
-	refusals := make([]error, len(targets))
+	refusals := make([]error, len(e.trackers))
 	for i, t := range e.trackers {
 		if !again || t.Object.GetUID() != "" && !isCustom(t.ref) && t.Object.Object["status"] == nil {
 			continue // a kind with no status is ready by existing
@@ -77,7 +80,7 @@ func look(ctx context.Context, client *kube.Client, targets []Target, again bool
 func (t *tracker) judgeAtOnce(now time.Time) {
 	p := &t.progress
 	switch {
-	case t.gone && expires(t.current):
+	case t.gone && kube.Expires(t.current):
 		*p = Progress{Ref: t.ref, State: Ready, Message: "It has ended, and its TTL has removed it."}
 	case t.gone:
 		*p = Progress{Ref: t.ref, State: Failed, Message: "It does not exist."}

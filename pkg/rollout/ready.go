@@ -99,11 +99,6 @@ func jobReadiness(obj *kube.Object, hook bool) (State, string) {
 	return Waiting, message + "."
 }
 
-// expires reports whether obj is a Job that is deleted some time after it has ended.
-func expires(obj *kube.Object) bool {
-	return kube.RefOf(obj).IsJob() && nested.Get[any](obj.Object, "spec", "ttlSecondsAfterFinished") != nil
-}
-
 func podReadiness(obj *kube.Object, hook bool) (State, string) {
 	text := func(name string) string { return nested.Get[string](obj.Object, "status", name) }
 	switch phase := corev1.PodPhase(text("phase")); {

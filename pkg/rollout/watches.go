@@ -93,7 +93,7 @@ func (w *watcher) followTargets(ctx context.Context) {
 		var shared []*tracker
 		for _, t := range trackers {
 			// A Job with a TTL may be gone before a list could show how it ended.
-			if len(trackers) > fewObjects && !expires(t.current) {
+			if len(trackers) > fewObjects && !kube.Expires(t.current) {
 				shared = append(shared, t)
 				continue
 			}

@@ -61,6 +61,7 @@ func TestDriftInAllNamespaces(t *testing.T) {
 	e.Run("drift", "-A").Says("No releases")
 	e.Run("install", "one", e.Manifest(settings))
 	other.Run("install", "two", other.Manifest(settings))
+	e.Run("status", "-A", "--check").Says("one ", "two ", other.Namespace)
 	other.Patch("configmap/settings", "data: {a: c}")
 	e.Run("drift").Omits("two")
 	e.Try("drift", "-A").Exits(1).Says("one in namespace "+e.Namespace+": no drift", "two in namespace "+other.Namespace+": 1 of 1 object drifted")

@@ -63,7 +63,7 @@ func TestRolloutOutlastsAnOutage(t *testing.T) {
 	begin := func(e *testenv.Env, flags string) (*testenv.Proxy, *testenv.Process) {
 		e.Run(deploying(e, "", aDeployment("web", "web:1", 1))...)
 		p := e.Proxy(nil)
-		upgrade := p.Start(deploying(e, flags, aDeployment("web", "", 1, inApp("web:2", mountAtV), inPod(mountsConfig)))...)
+		upgrade := p.Start(deploying(e, flags+" --events plain", aDeployment("web", "", 1, inApp("web:2", mountAtV), inPod(mountsConfig)))...)
 		upgrade.Await("1 starting")
 		return p, upgrade
 	}

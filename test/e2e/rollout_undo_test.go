@@ -261,7 +261,7 @@ func TestCredentialsExpireDuringARollout(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	p := proxy.Start(deploying(e, "", aDeployment("web", "web:2-ready-after-6s", 1))...)
+	p := proxy.Start(deploying(e, "--events plain", aDeployment("web", "web:2-ready-after-6s", 1))...)
 	p.Await("Holding")
 	credential(second)
 	proxy.Inject(func(r testenv.Request) testenv.Fault {

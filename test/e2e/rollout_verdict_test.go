@@ -229,7 +229,7 @@ func TestRolloutIgnoresNodesThatAreDown(t *testing.T) {
 func TestRolloutBySomeoneElse(t *testing.T) {
 	meanwhile := func(e *testenv.Env, image string, act func()) testenv.Result {
 		e.Run(deploying(e, "", aDeployment("web", "web:1", 2))...)
-		p := e.Start(deploying(e, "", aDeployment("web", "", 2, inApp(image, "resources: {requests: {cpu: 1000m}}")))...)
+		p := e.Start(deploying(e, "--events plain", aDeployment("web", "", 2, inApp(image, "resources: {requests: {cpu: 1000m}}")))...)
 		p.Await("Holding")
 		act()
 		return p.Wait()

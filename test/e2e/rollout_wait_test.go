@@ -142,7 +142,7 @@ func TestStatusOfWorkloads(t *testing.T) {
 		},
 		"interrupted": func(_ *testing.T, e *testenv.Env) {
 			e.Create(aDeployment("web", "web:never-ready", 1))
-			p := e.Start("status", "deployment/web", "-w")
+			p := e.Start("status", "deployment/web", "-w", "--events", "plain")
 			p.Await("1 starting")
 			p.Signal(os.Interrupt)
 			p.Wait().Exits(130)

@@ -47,12 +47,16 @@ type Field struct {
 
 // ShortPath is Path without the leading steps that nearly all paths share: containers[app].image.
 func (f Field) ShortPath() string {
-	for _, prefix := range []string{"spec.jobTemplate.spec.template.spec.", "spec.template.spec.", "spec.", "metadata."} {
+	for _, prefix := range shortPathPrefixes() {
 		if short, ok := strings.CutPrefix(f.Path, prefix); ok {
 			return short
 		}
 	}
 	return f.Path
+}
+
+func shortPathPrefixes() []string {
+	return []string{"spec.jobTemplate.spec.template.spec.", "spec.template.spec.", "spec.", "metadata."}
 }
 
 // FromManifest reports whether the field changes because the manifest does.

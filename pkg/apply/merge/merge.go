@@ -30,6 +30,8 @@ type Input struct {
 	Scaler *Scaler
 	// HookEdits holds the Field.Path of each field that the deployed revision's hooks changed.
 	HookEdits []string
+	// Outside says what becomes of edits that others have made.
+	Outside Outside
 	// Kept asks for the fields that stay, too, and for a check of each against the annotation.
 	Kept bool
 }

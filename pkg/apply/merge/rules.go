@@ -86,6 +86,7 @@ const (
 
 // corrections are asked in this order, and the first verdict stands.
 var corrections = []correction{
+	{Rule{Name: RuleIgnored, Summary: "A field that the chart or the user leaves to someone else stays as it is."}, ignored},
 	{Rule{Name: "hook-edit", Summary: "A field that the release's own hook changed stays, until the chart changes it."}, editedByHook},
 	{Rule{Name: "autoscaled", Summary: "An autoscaler's replica count stays, unless it or the chart's count is 0."}, autoscaled},
 	{Rule{Name: "aggregated", Summary: "The rules of an aggregated ClusterRole belong to its controller."}, aggregated},
@@ -99,6 +100,7 @@ var corrections = []correction{
 	{Rule{Name: "stale-default", Summary: "A default that the server derived from a field is derived again when that field changes."}, staleDefault},
 	{Rule{Name: "name-clash", Summary: "A port that was renumbered by hand gives way to the chart's port of that name."}, nameClash},
 	{Rule{Name: "atomic", Summary: "A map that the API calls atomic, such as a selector, is one value, so what others put in it goes."}, inAtomicMap},
+	{Rule{Name: "added-by-hand", Summary: "A strict repair removes a field that no manifest has had, and that was set with kubectl."}, addedByHand},
 }
 
 // Rules lists every rule: those of the plain three-way merge, then the corrections.

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
@@ -75,7 +74,7 @@ func (p *planner) planObjects() ([]*Change, error) {
 			case ToUndoRollouts:
 				return p.decideRolloutUndo(c)
 			}
-			return p.checkReadiness(p.decideObject(c, w.located, shared))
+			return p.checkIgnoredFields(p.checkReadiness(p.decideObject(c, w.located, shared)))
 		}), nil
 	})
 }
@@ -150,7 +149,7 @@ func (p *planner) schemaOf(res kube.Resource) *merge.Schema {
 // mergeInput holds the three versions of an object, with no schema and no autoscaler.
 func (p *planner) mergeInput(at located, live *kube.Object) merge.Input {
 	in := merge.Input{
-		Desired: at.Object.Object, HookEdits: p.HookEdits[at.ref], Kept: p.KeptFields,
+		Desired: at.Object.Object, HookEdits: p.HookEdits[at.ref], Kept: p.KeptFields, Outside: p.Outside.of(at),
 		Labels: p.Owner.labels(), Annotations: p.Owner.annotations(),
 	}
 	if before := p.past[at.ref]; before != nil {
@@ -173,6 +172,9 @@ func (p *planner) mergeInput(at located, live *kube.Object) merge.Input {
 func (p *planner) decideObject(c Change, at located, shared mergeContext) *Change {
 	if p.seen.Forbidden[c.Ref] != nil {
 		return c.kept("you may not read it")
+	}
+	if p.Goal == ToRepair && c.ExemptFromDrift() {
+		return c.kept("it is exempt from drift")
 	}
 	before := p.past[c.Ref]
 	c.leftByFailure = before != nil && rollout.IsWorkload(c.Ref) && before.differsIn("spec")
@@ -198,7 +200,7 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 	case at.problem != "":
 		return next.refused(at.problem)
 	case c.Live == nil:
-		next.Expired = before != nil && c.Ref.IsJob() && nested.Get[any](before.Object.Object, "spec", "ttlSecondsAfterFinished") != nil
+		next.Expired = before != nil && kube.Expires(before.Object)
 		return p.keepOrphanCount(next)
 	case ownerless:
 		return next

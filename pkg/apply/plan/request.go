@@ -41,6 +41,8 @@ type Options struct {
 	Ordered       bool     // apply and delete in the order of Argo CD's sync waves and werf's weights
 	// RestartOnChange replaces the pods that read a ConfigMap or a Secret which the plan changes.
 	RestartOnChange bool
+
+	Outside OutsideEdits
 }
 
 // Goal is the kind of operation that a plan is for.

@@ -22,6 +22,7 @@ import (
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/redact"
+	"example.com/kubectl-release/pkg/release"
 )
 
 // app holds what all commands share: the streams, the global flags and the connection that they describe.
@@ -49,6 +50,10 @@ type app struct {
 	cluster func() (*kube.Client, error)
 	// onWarning takes server warnings. A live display replaces it to keep them out of its block.
 	onWarning func(text string)
+
+	// showsProgress is set once a command has started its display, and result is what its operation has returned.
+	showsProgress bool
+	result        *release.Result
 }
 
 // helmSpellings maps Helm's names for the kubeconfig flags to kubectl's.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -34,6 +35,13 @@ func (f *deployFlags) addFlags(cmd *cobra.Command) {
 }
 
 func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
+	if err := f.carryOut(cmd, a, mode, name, chartRef); err != nil {
+		return a.printFailure(cmd.Context(), f.format, err)
+	}
+	return nil
+}
+
+func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
 	ctx := cmd.Context()
 	opts, display, err := f.run.start(ctx, a, f.plan.changeFlags)
 	if err != nil {
@@ -66,11 +74,12 @@ func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name
 	} else {
 		result, err = r.Deploy(ctx, spec)
 	}
+	a.result = result
 	if err != nil {
 		return err
 	}
 	display.Settle()
-	if err := f.print(a, mode, result, opts.DryRun != release.NoDryRun); err != nil {
+	if err := f.print(ctx, a, mode, result, opts.DryRun != release.NoDryRun); err != nil {
 		return err
 	}
 	if opts.DryRun != release.NoDryRun && !offline {
@@ -79,8 +88,9 @@ func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name
 	return nil
 }
 
-func (f *deployFlags) print(a *app, mode release.Mode, result *release.Result, dryRun bool) error {
+func (f *deployFlags) print(ctx context.Context, a *app, mode release.Mode, result *release.Result, dryRun bool) error {
 	status := view.Status{Record: result.Record, Style: a.style(a.Out), Manifest: dryRun, HideNotes: f.hideNotes}
+	status.Outcome = release.OutcomeOf(ctx, result, nil)
 	if !f.plan.showSecrets && (dryRun || f.format != "table") { // otherwise, no manifest and no values are printed
 		status.Record = release.RedactRecord(a.secrets, result.Record)
 	}

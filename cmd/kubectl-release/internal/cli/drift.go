@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,8 @@ type driftOptions struct {
 	format                          string
 	all, repair, watch, showSecrets bool
 	timeout                         time.Duration
+	ignore                          []string
+	counts                          release.DriftOptions
 }
 
 func driftCommand(a *app) *cobra.Command {
@@ -33,6 +36,7 @@ one, with the field manager that set it. With no NAME, every release in the name
 Exits with 0 if nothing has drifted or all was repaired, 1 if something has drifted, and 2 on an error.`,
 		Example: `  kubectl release drift web
   kubectl release drift web --repair
+  kubectl release drift web --strict --ignore Deployment/web:spec.replicas
   kubectl release drift -A --watch`,
 		Annotations:       map[string]string{errorCodeAnnotation: "true"},
 		Args:              argsBetween(0, 1),
@@ -59,6 +63,9 @@ Exits with 0 if nothing has drifted or all was repaired, 1 if something has drif
 	flags.BoolVarP(&o.all, "all-namespaces", "A", false, "check every release in every namespace")
 	flags.BoolVar(&o.repair, "repair", false, "put back what has drifted, with no hooks and no new revision")
 	flags.BoolVarP(&o.watch, "watch", "w", false, "keep watching, and report each change")
+	flags.BoolVar(&o.counts.RemoveAdded, "strict", false, "also count the fields that people added with kubectl; a repair removes them")
+	flags.StringArrayVar(&o.ignore, "ignore", nil, "leave the field `KIND[/NAME]:PATH` to someone else; may be repeated")
+	flags.StringSliceVar(&o.counts.IgnoreManagers, "ignore-manager", nil, "leave what this field `manager` has set as it is; may be repeated")
 	flags.BoolVar(&o.showSecrets, "show-secrets", false, "show the values of Secrets")
 	flags.DurationVar(&o.timeout, "timeout", 0, "with --repair, a hard limit on each wait")
 	o.report.addFlags(flags)
@@ -79,6 +86,15 @@ func (o *driftOptions) validate(cmd *cobra.Command, args []string) error {
 		return errors.New("--timeout cannot be negative")
 	case !o.repair && (cmd.Flags().Changed("timeout") || cmd.Flags().Changed("events")):
 		return errors.New("--timeout and --events are for --repair")
+	case slices.Contains(o.counts.IgnoreManagers, ""):
+		return errors.New("--ignore-manager needs the name of a field manager")
+	}
+	for _, text := range o.ignore {
+		field, err := plan.ParseIgnoredField(text)
+		if err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+		o.counts.Ignore = append(o.counts.Ignore, field)
 	}
 	return nil
 }
@@ -111,9 +127,9 @@ func (o *driftOptions) run(ctx context.Context, a *app, in *release.Inspector, n
 	return errDifferences
 }
 
-// check fails if the named release cannot be checked, or if --only selects nothing.
+// check fails if the named release cannot be checked, or if --only or --ignore selects nothing.
 func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector, name string) ([]*release.DriftReport, error) {
-	reports, err := in.Drift(ctx, name)
+	reports, err := in.Drift(ctx, name, o.counts)
 	if err != nil {
 		return nil, err
 	}
@@ -126,18 +142,23 @@ func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector,
 			changes = append(changes, report.Plan.Changes...)
 		}
 	}
+	for _, field := range o.counts.Ignore { // after a slip of the pen, a repair would overwrite the field
+		if !slices.ContainsFunc(changes, func(c *plan.Change) bool { return c.Ref.Matches(field.Object) }) {
+			return nil, fmt.Errorf("--ignore: %s matches no object\nName it as drift does, such as Deployment/web", field.Object)
+		}
+	}
 	return reports, o.report.checkOnly(changes)
 }
 
 // follow prints each release's drift, or why it cannot be checked, whenever that changes. It runs until it is interrupted.
 func (o *driftOptions) follow(ctx context.Context, a *app, in *release.Inspector, name string) error {
-	if name != "" || len(o.report.only) > 0 { // a mistyped name must not be watched in silence
+	if name != "" || len(o.report.only)+len(o.ignore) > 0 { // a mistyped name must not be watched in silence
 		if _, err := o.check(ctx, a, in, name); err != nil {
 			return err
 		}
 	}
 	shown, warned := map[plan.Owner]*view.Drift{}, map[plan.Owner]string{}
-	err := in.WatchDrift(ctx, name, func(report *release.DriftReport) error {
+	err := in.WatchDrift(ctx, name, o.counts, func(report *release.DriftReport) error {
 		if report.Err != nil {
 			if warning := fmt.Sprintf("%s: %v", report.Owner, report.Err); warning != warned[report.Owner] {
 				warned[report.Owner] = warning
@@ -174,7 +195,8 @@ func (o *driftOptions) repairOne(ctx context.Context, a *app, owner plan.Owner, 
 	if err != nil {
 		return err
 	}
-	result, err := r.Repair(ctx, release.Options{Timeout: o.timeout})
+	result, err := r.Repair(ctx, release.Options{Options: plan.Options{Outside: o.counts}, Timeout: o.timeout})
+	a.result = result
 	if display.Settle(); err == nil {
 		_, err = fmt.Fprintf(a.ErrOut, "Repaired %s: it is as revision %d recorded it.\n", owner.Name, result.Plan.Revision)
 	}

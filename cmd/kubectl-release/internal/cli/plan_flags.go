@@ -131,7 +131,7 @@ func (a *app) openReleaseIn(ctx context.Context, namespace, name string, onEvent
 	if err != nil {
 		return nil, err
 	}
-	r.Secrets, r.CommandFlags = a.secrets, a.commandFlags()
+	r.Secrets, r.CommandFlags, r.Job = a.secrets, a.commandFlags(), ciJob()
 	return r, nil
 }
 

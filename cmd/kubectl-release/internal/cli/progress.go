@@ -22,7 +22,7 @@ type progressFlags struct {
 
 func (f *progressFlags) addFlags(cmd *cobra.Command) {
 	f.flags = cmd.Flags()
-	addChoiceFlag(cmd, &f.events, "events", "", "how to show progress (auto redraws on a terminal; json goes to stdout)", "auto", "plain", "json")
+	addChoiceFlag(cmd, &f.events, "events", "", "how to show progress (auto redraws on a terminal and is brief elsewhere; plain is a line for each change; json goes to stdout)", "auto", "plain", "json")
 }
 
 // start returns the display for the command's events, and sends the server's warnings through it. Call it
@@ -38,9 +38,11 @@ func (f *progressFlags) start(a *app) *view.Display {
 		}
 	case f.events == "auto" && canRedraw(w):
 		opts.Size = func() view.Size { return terminalSize(w) }
+	case f.events == "auto":
+		opts.Quiet = true
 	}
 	display := view.NewDisplay(w, opts)
-	a.onWarning = display.Warn
+	a.onWarning, a.showsProgress = display.Warn, true
 	return display
 }
 

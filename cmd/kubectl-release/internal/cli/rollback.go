@@ -54,6 +54,7 @@ func (f *rollbackFlags) rollback(cmd *cobra.Command, a *app, name string, revisi
 		return err
 	}
 	result, err := r.Rollback(cmd.Context(), revision, opts)
+	a.result = result
 	display.Settle()
 	switch {
 	case err != nil:

@@ -48,6 +48,7 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	root := newRoot(a)
 	a.route(root, args[1:])
 	cmd, err := root.ExecuteContextC(ctx)
+	a.sendResultEvent(ctx, cmd, err)
 	err = cmp.Or(err, a.flush())
 	if err == nil || isClosedPipe(err) {
 		return 0

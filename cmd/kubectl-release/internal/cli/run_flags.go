@@ -48,6 +48,7 @@ func (f *runFlags) addFlags(cmd *cobra.Command, waitUsage string) {
 	f.dryRun = "none"
 	flags.Var(choice{&f.dryRun, []string{"none", "client", "server", "true", "false"}}, "dry-run", "change nothing: client only renders and plans, server also has the cluster check each change")
 	flags.Lookup("dry-run").NoOptDefVal = "client"
+	flags.BoolVar(&f.opts.Logs, "logs", false, "stream the logs of hooks and new pods")
 	flags.BoolVar(&f.confirm, "confirm", false, "show the full plan and ask before the first write")
 	flags.BoolVar(&f.opts.ForceUnlock, "force-unlock", false, "clear a revision that Helm left pending")
 	flags.StringVar(&f.opts.Description, "description", "", "what the history says about this revision")

@@ -17,27 +17,34 @@ type statusFlags struct {
 	version     int
 	format      string
 	follow      bool
+	check, all  bool
 	showSecrets bool
 }
 
 func statusCommand(a *app) *cobra.Command {
 	var f statusFlags
 	cmd := &cobra.Command{
-		Use:   "status NAME|KIND/NAME",
+		Use:   "status [NAME|KIND/NAME]",
 		Short: "Show a release, its objects and its rollouts",
 		Long: `Show a release, its objects and its rollouts; or one object, whether a release has it or not.
+With no name, show the health of every release in the namespace.
 
-With --watch, follow the rollouts to their end, and exit with 1 if one fails. Nothing is undone.`,
+With --watch, follow the rollouts to their end, and exit with 1 if one fails. Nothing is undone.
+With --check, exit with 1 unless all is healthy now, and show the evidence.`,
 		Example: `  kubectl release status web
+  kubectl release status web --check
+  kubectl release status --all-namespaces
   kubectl release status deployment/web --watch
   kubectl release status web --revision 2 --output json`,
-		Args:              argsBetween(1, 1),
+		Args:              argsBetween(0, 1),
 		ValidArgsFunction: completeArgs(a.completeReleases),
-		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) },
 	}
 	a.addRevisionFlag(cmd, &f.version)
 	addOutputFlag(cmd, &f.format)
 	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "follow the rollouts until they have ended")
+	cmd.Flags().BoolVar(&f.check, "check", false, "say whether it is healthy now, and exit with 1 if not")
+	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "show the health of every release in every namespace")
 	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask secrets in the notes, JSON and YAML")
 	f.addFlags(cmd)
 	// Helm 3 needs these two for what is always shown here.
@@ -48,22 +55,45 @@ With --watch, follow the rollouts to their end, and exit with 1 if one fails. No
 	return cmd
 }
 
-func (f *statusFlags) run(ctx context.Context, a *app, name string) error {
-	if !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("settle") || f.flags.Changed("events")) {
+func (f *statusFlags) validate(args []string) error {
+	switch {
+	case !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("settle") || f.flags.Changed("events")):
 		return errors.New("--timeout, --settle and --events are for a wait\nAdd --watch, or leave them out")
+	case f.all && len(args) > 0:
+		return errors.New("give a release or --all-namespaces, not both")
+	case len(args) == 0 && (f.follow || f.version != 0):
+		return errors.New("--watch and --revision are for one release\nName it, or leave them out")
+	case f.check && f.version != 0:
+		return errors.New("--check is about the release as it is now, so it takes no --revision")
+	}
+	return nil
+}
+
+func (f *statusFlags) run(ctx context.Context, a *app, args []string) error {
+	if err := f.validate(args); err != nil {
+		return err
 	}
 	if err := f.begin(a); err != nil {
 		return err
 	}
 	defer f.display.Settle()
-	in, err := a.inspector(false, f.display.Release)
-	if err != nil {
+	in, err := a.inspector(f.all, f.display.Release)
+	switch {
+	case err != nil:
 		return err
+	case len(args) == 0:
+		return f.healthTable(ctx, a, in)
+	case f.check:
+		return f.checkOne(ctx, a, in, args[0])
+	case strings.Contains(args[0], "/"):
+		return f.objectStatus(ctx, a, in, args[0])
 	}
-	if strings.Contains(name, "/") {
-		return f.objectStatus(ctx, a, in, name)
-	}
-	return f.releaseStatus(ctx, a, in, name)
+	return f.releaseStatus(ctx, a, in, args[0])
+}
+
+func (f *statusFlags) watchFailed(ctx context.Context, a *app, err error) error {
+	f.display.Settle()
+	return a.printFailure(ctx, f.format, err)
 }
 
 func (f *statusFlags) watchOptions() release.WatchOptions {
@@ -75,7 +105,7 @@ func (f *statusFlags) releaseStatus(ctx context.Context, a *app, in *release.Ins
 	opts := release.StatusOptions{Revision: f.version, Redact: !f.showSecrets && f.format != "table"}
 	if f.follow {
 		if opts.Revision, err = in.Watch(ctx, name, f.watchOptions()); err != nil {
-			return err
+			return f.watchFailed(ctx, a, err)
 		}
 		f.display.Settle()
 	}
@@ -96,7 +126,9 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, in *release.Insp
 	case f.version != 0:
 		return errors.New("--revision is for a release, not for KIND/NAME")
 	case f.follow:
-		status, err = in.WatchObject(ctx, object, f.watchOptions())
+		if status, err = in.WatchObject(ctx, object, f.watchOptions()); err != nil {
+			return f.watchFailed(ctx, a, err)
+		}
 	default:
 		status, err = in.ObjectStatus(ctx, object)
 	}

@@ -62,6 +62,7 @@ func (f *testFlags) test(cmd *cobra.Command, a *app, name string) error {
 		return err
 	}
 	result, failure := r.Test(cmd.Context(), f.opts)
+	a.result = result
 	if result == nil {
 		return failure
 	}

@@ -75,6 +75,7 @@ func (f *uninstallFlags) uninstall(ctx context.Context, a *app, display *view.Di
 		return err
 	}
 	result, err := r.Uninstall(ctx, f.opts)
+	a.result = result
 	display.Settle()
 	switch {
 	case f.ignoreNotFound && errors.Is(err, history.ErrNotFound):

@@ -16,6 +16,8 @@ type DisplayOptions struct {
 	Style Style
 	// Size measures the terminal, and is asked before each frame. Without it, each change is one line.
 	Size func() Size
+	// Quiet leaves most changes out where there is no Size.
+	Quiet bool
 	// JSON prints each event as one line of JSON, and nothing else.
 	JSON bool
 	// Simulated takes the time from the events, and not from the clock.
@@ -30,6 +32,7 @@ type Display struct {
 	mu          sync.Mutex
 	block       liveBlock
 	redraw      *time.Timer // set while the block shows something
+	reminder    *time.Timer // set while a quiet log waits for something
 	step        *displayStep
 	waits       []displayWait   // in the order of their first events
 	finished    int             // workloads whose wait is over, since the last time that nothing was awaited
@@ -69,11 +72,6 @@ func (d *Display) Rollout(e rollout.Event) {
 	d.Release(release.Event{Type: release.EventRollout, Rollout: &e})
 }
 
-// Failure prints why a rollout failed, with the evidence.
-func (d *Display) Failure(f *rollout.Failure) {
-	d.Release(release.Event{Type: release.EventFailure, Message: f.Error(), Failure: f})
-}
-
 // Confirming settles the display for a question about plan, which the caller prints in full. The short form of
 // that plan is then left out.
 func (d *Display) Confirming(plan *release.Plan) {
@@ -96,7 +94,7 @@ func (d *Display) settle() {
 	if d.opts.Size != nil && len(d.waits) > 0 { // a log has said it already
 		lines = d.waitLines(d.opts.Size())
 	}
-	d.step, d.waits, d.finished = nil, nil, 0
+	d.step, d.waits, d.finished, d.reminder = nil, nil, 0, nil
 	d.print(lines...)
 }
 
@@ -124,7 +122,9 @@ func (d *Display) rollout(e rollout.Event) {
 	at := d.waitFor(e.Ref)
 	over := e.State != rollout.Waiting || e.Timeline != nil
 	var lines []string
-	if d.opts.Size == nil && (!over || d.opts.Simulated) {
+	if d.opts.Quiet && !over {
+		lines = d.quietLines(e, at)
+	} else if d.opts.Size == nil && (!over || d.opts.Simulated) {
 		lines = d.logLines(e, at < 0 || d.waits[at].Budget != e.Budget)
 	}
 	if at < 0 {

@@ -10,7 +10,15 @@ import (
 type eventJSON struct {
 	Time time.Time `json:"time"`
 	release.Event
-	Plan *Report `json:"plan,omitempty"`
+	Plan   *Report          `json:"plan,omitempty"`
+	Result *release.Outcome `json:"result,omitempty"`
+}
+
+// Result prints the last event of --events json.
+func (d *Display) Result(outcome *release.Outcome) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.printJSON(eventJSON{Event: release.Event{Type: "result"}, Result: outcome})
 }
 
 func (d *Display) printJSON(e eventJSON) {

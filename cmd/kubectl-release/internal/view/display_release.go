@@ -35,6 +35,8 @@ func (d *Display) Release(e release.Event) {
 		d.hook(*e.Hook)
 	case release.EventRollout:
 		d.rollout(*e.Rollout)
+	case release.EventLog:
+		d.print(logLines(s, s.Dim(Line(e.Log.Pod+"/"+e.Log.Container))+" ", e.Log.Text+"\n")...)
 	case release.EventWaiting:
 		// Of ten CRDs that are all slow to be established, one says enough.
 		if time.Since(d.lastWaiting) >= logPause {
@@ -107,6 +109,9 @@ func (d *Display) hook(h release.HookEvent) {
 		d.step = &displayStep{title: title, hook: h.Ref, since: time.Now()}
 		if d.opts.Size == nil && runs {
 			d.print("… " + title)
+		}
+		if d.opts.Quiet && runs {
+			d.remindAfter(firstReminder)
 		}
 		d.print()
 		return

@@ -20,8 +20,11 @@ type Drift struct {
 	Namespace string `json:"namespace"`
 	Revision  int    `json:"revision"`
 	// Drifted is true if a repair would put something back.
-	Drifted bool          `json:"drifted"`
-	Checked int           `json:"checked"` // objects
+	Drifted bool `json:"drifted"`
+	Checked int  `json:"checked"` // objects
+	// Added counts the fields that only --strict takes for drift, and Ignored those that are left to someone else.
+	Added   int           `json:"added,omitempty"`
+	Ignored int           `json:"ignored,omitempty"`
 	Objects []driftObject `json:"objects"`
 	Notices []string      `json:"notices,omitempty"`
 }
@@ -51,7 +54,7 @@ func NewDrift(report *release.DriftReport, opts ReportOptions) *Drift {
 		if !opts.selects(o.Ref) {
 			continue
 		}
-		d.Checked++
+		d.Checked, d.Added, d.Ignored = d.Checked+1, d.Added+o.AddedByHand, d.Ignored+o.Ignored
 		d.Drifted = d.Drifted || o.State.IsDrift()
 		if o.State != "" {
 			d.Objects = append(d.Objects, driftObject{Ref: o.Ref, State: o.State, Problem: o.Problem, Fields: driftFields(o, m)})
@@ -82,8 +85,15 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 	lines = append(lines, l.noticeLines(d.Notices...)...)
 	title := Line(fmt.Sprintf("%s in namespace %s", d.Name, d.Namespace))
 	head := fmt.Sprintf("%s %s: no drift from revision %d in %s", s.Green("✓"), title, d.Revision, plural(d.Checked, "object"))
+	if d.Added > 0 {
+		head = fmt.Sprintf("%s %s: %s added with kubectl, which --strict counts; otherwise no drift from revision %d in %s",
+			s.Yellow("!"), title, plural(d.Added, "field"), d.Revision, plural(d.Checked, "object"))
+	}
 	if d.Drifted {
 		head = s.Bold(fmt.Sprintf("%s: %d of %s drifted from revision %d", title, drifted, plural(d.Checked, "object"), d.Revision))
+	}
+	if d.Ignored > 0 {
+		head += s.Dim("; " + plural(d.Ignored, "field") + " ignored")
 	}
 	return writeLines(w, append([]string{head}, lines...))
 }
@@ -98,6 +108,8 @@ func (o driftObject) section(home string, now time.Time) section {
 		report.Action, report.Consequence = plan.Create, "left over from a revision that did not succeed"
 	case release.DriftExtended:
 		report.Action = plan.Keep
+	case release.DriftExempt:
+		report.Action, report.Consequence = plan.Keep, "exempt from drift"
 	}
 	for _, f := range o.Fields {
 		field := fieldReport{Path: f.Path, Action: merge.Change, Before: f.Recorded, After: f.Live, Cause: f.author(now)}

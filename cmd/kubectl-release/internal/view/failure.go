@@ -9,9 +9,13 @@ import (
 
 // failureLines says why a rollout or a hook failed, with the evidence.
 func (l Layout) failureLines(f *rollout.Failure) []string {
+	head := l.Style.Red("✗ "+Line(f.Ref.String())+" failed: ") + Line(f.Cause)
+	return append(fold([]string{head}, l.Columns), l.evidenceLines(f.Evidence)...)
+}
+
+func (l Layout) evidenceLines(evidence rollout.Evidence) []string {
 	s := l.Style
-	lines := []string{s.Red("✗ "+Line(f.Ref.String())+" failed: ") + Line(f.Cause)}
-	evidence := f.Evidence
+	var lines []string
 	if evidence.Pod != "" {
 		line := "  Pod " + Line(evidence.Pod)
 		if evidence.Alike > 0 {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/chart/values"
 	"example.com/kubectl-release/pkg/history"
+	"example.com/kubectl-release/pkg/release"
 )
 
 // Revision is one row of Releases or History. Its Summary is empty if the record could not be read.
@@ -93,6 +95,8 @@ type History struct {
 	Rows         []Revision
 	Style        Style
 	ShowRollback bool
+	// Changelog, if set, adds who made each revision and what is new in it.
+	Changelog map[int]release.ChangelogEntry
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -105,11 +109,17 @@ func (h History) MarshalJSON() ([]byte, error) {
 		AppVersion  string         `json:"app_version"`
 		Rollback    int            `json:"rollback_revision,omitempty"`
 		Description string         `json:"description"`
+		history.Deployer
+		Changes string `json:"changes,omitempty"`
 	}
 	items := make([]item, len(h.Rows))
 	for i, row := range h.Rows {
 		name, appVersion := row.chart()
-		items[i] = item{row.Revision.Version, row.Info.LastDeployed.Time, row.Revision.Status, name, appVersion, row.Info.RollbackRevision, row.Info.Description}
+		entry := h.Changelog[row.Revision.Version]
+		items[i] = item{
+			row.Revision.Version, row.Info.LastDeployed.Time, row.Revision.Status, name, appVersion,
+			row.Info.RollbackRevision, row.Info.Description, entry.Deployer, entry.Changes,
+		}
 	}
 	return json.Marshal(items)
 }
@@ -129,6 +139,13 @@ func (h History) Print(w io.Writer) error {
 		}
 		description := strings.Join(strings.Fields(row.Info.Description), " ") // an error may have several lines
 		rows = append(rows, []string{strconv.Itoa(row.Revision.Version), updated, h.Style.releaseStatus(row.Revision.Status), Line(name), Line(appVersion), rollback, Line(description)})
+	}
+	if h.Changelog != nil { // ahead of the description, which may be long
+		rows[0] = slices.Insert(rows[0], len(rows[0])-1, "USER", "JOB", "CHANGES")
+		for i, row := range h.Rows {
+			entry, cells := h.Changelog[row.Revision.Version], rows[i+1]
+			rows[i+1] = slices.Insert(cells, len(cells)-1, Line(cmp.Or(entry.User, "-")), Line(cmp.Or(entry.Job, "-")), Line(cmp.Or(entry.Changes, "-")))
+		}
 	}
 	if !h.ShowRollback {
 		column := slices.Index(rows[0], "ROLLBACK")

@@ -24,6 +24,8 @@ func (d *Display) rolloutEnd(e rollout.Event) []string {
 			name = stateMark(s, e.State) + " " + s.Bold(clipName(Line(e.Ref.String()), max(16, columns-len(corner)-3)))
 		}
 		return []string{Pad(name, columns-len(corner)-1) + " " + s.Dim(corner)}
+	case d.opts.Size == nil && !d.opts.Simulated && replacedPods(t):
+		return []string{loggedEnd(s, e)}
 	}
 	lines := []string{withCorner(stateMark(s, e.State)+" "+rolloutTitle(s, e.Progress), s.Dim(shortDuration(t.Duration)), columns)}
 	if replacedPods(t) {

@@ -33,12 +33,23 @@ type Status struct {
 	HideNotes               bool
 	// HideChart leaves the chart out of JSON and YAML.
 	HideChart bool
+	// Outcome adds the member "result" to JSON and YAML. With it, there need be no Record.
+	Outcome *release.Outcome
 }
 
 // MarshalJSON gives the record in Helm's shape.
 func (s Status) MarshalJSON() ([]byte, error) {
+	if s.Record == nil {
+		return json.Marshal(map[string]any{"result": s.Outcome})
+	}
 	record := *s.Record
 	record.Extra = history.Extra{}
+	if s.Outcome != nil {
+		var err error
+		if record.Unknown, err = json.Marshal(map[string]any{"result": s.Outcome}); err != nil {
+			return nil, err
+		}
+	}
 	if resources := resourcesByKind(s.Resources); len(resources) > 0 {
 		var err error
 		if record.Info.Unknown, err = json.Marshal(map[string]any{"resources": resources}); err != nil {
