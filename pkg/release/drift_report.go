@@ -49,8 +49,8 @@ type ObjectDrift struct {
 	// Fields lists what a repair would put back and, with the action Keep, what someone has added that it would not.
 	// Their values are not masked.
 	Fields []merge.Field
-	// AddedByHand counts those of Fields that would be drift with RemoveAdded. Ignored counts the fields that differ,
-	// and are left to someone else.
+	// AddedByHand counts the fields that would be drift with RemoveAdded. Ignored counts those that differ, and are
+	// left to someone else.
 	AddedByHand, Ignored int
 }
 
@@ -90,7 +90,38 @@ func (in *Inspector) checkDrift(ctx context.Context, owner plan.Owner, opts Drif
 	for _, c := range p.Changes {
 		report.Objects = append(report.Objects, driftOf(c))
 	}
+	if !opts.RemoveAdded && slices.ContainsFunc(report.Objects, ObjectDrift.keepsFieldOfKubectl) {
+		if err := r.countAddedByHand(ctx, report.Objects, opts); err != nil {
+			return &DriftReport{Owner: owner, Err: err}
+		}
+	}
 	return report
+}
+
+func (o ObjectDrift) keepsFieldOfKubectl() bool {
+	return slices.ContainsFunc(o.Fields, func(f merge.Field) bool { return f.Action == merge.Keep && f.SetWithKubectl() })
+}
+
+// countAddedByHand plans a strict repair too. The server records a default under the client whose write caused it, so
+// only a dry run tells what a person has added from what would come back.
+func (r *Release) countAddedByHand(ctx context.Context, objects []ObjectDrift, opts DriftOptions) error {
+	opts.RemoveAdded = true
+	strict, err := r.drift(ctx, opts)
+	if err != nil {
+		return err
+	}
+	counts := map[kube.Ref]int{}
+	for _, c := range strict.Changes {
+		for _, f := range c.Fields {
+			if f.Rule == merge.RuleAddedByHand {
+				counts[c.Ref]++
+			}
+		}
+	}
+	for i := range objects {
+		objects[i].AddedByHand = counts[objects[i].Ref]
+	}
+	return nil
 }
 
 // driftOf reads the repair of one object backwards.
@@ -101,9 +132,6 @@ func driftOf(c *plan.Change) ObjectDrift {
 		if f.Rule == merge.RuleIgnored {
 			o.Ignored++
 			continue
-		}
-		if f.AddedByHand() && !slices.Contains(c.Input.HookEdits, f.Path) {
-			o.AddedByHand++
 		}
 		added := f.Manager != "" && f.Desired == nil && !f.Routine() && !f.MarksRestart()
 		if f.Action != merge.Keep || added {

@@ -27,6 +27,16 @@ func TestStrictDriftRemovesWhatPeopleAdded(t *testing.T) {
 	e.Expect("configmap/config", "{.metadata.labels.mine}", "")
 }
 
+func TestDefaultsOfAnAdoptedObjectWereNotAddedByHand(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	manifest := e.Manifest(aJob("once", "job:1"))
+	e.Kubectl("apply", "-f", manifest)
+	e.Run("install", "app", manifest, "--take-ownership")
+	e.Run("drift", "app").Omits("--strict")
+	e.Run("drift", "app", "--strict")
+}
+
 func TestFieldsAndObjectsAreLeftToOthers(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)

@@ -17,13 +17,17 @@ type Outside struct {
 	RemoveAdded bool
 }
 
-// RuleIgnored keeps a field that is left to someone else.
-const RuleIgnored = "ignored"
+// The rules that Outside asks for.
+const (
+	RuleIgnored     = "ignored"
+	RuleAddedByHand = "added-by-hand"
+)
 
 func ignored(m *merger, p *place) verdict {
 	switch {
 	case len(m.Outside.Ignore)+len(m.Outside.IgnoreManagers) == 0, p.same(p.desired, p.live), m.isMark(p), p.isDecidedByParts():
 	case p.live == nil && !p.wasOurs(): // the chart gives the first value
+	case p.desired == nil && p.liveIsOurs() && p.applied[0] == nil: // an undo takes back the first value of a failed revision
 	case p.liveOnly() && m.filledByServer(p):
 	case slices.ContainsFunc(m.Outside.Ignore, p.isWithin):
 		return verdict{Keep, "it is left to someone else"}
@@ -73,8 +77,5 @@ func (m *merger) allSetByHand(p *place) bool {
 // isKubectl knows kubectl's field managers, such as kubectl-edit.
 func isKubectl(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
-// AddedByHand reports whether the field stays only because Outside.RemoveAdded is not set.
-func (f Field) AddedByHand() bool {
-	neverOurs := f.Base == nil && f.Desired == nil && strings.HasPrefix(f.Cause, "kept: never ours")
-	return neverOurs && isKubectl(f.Manager) && !f.MarksRestart()
-}
+// SetWithKubectl reports whether the live value was set with kubectl, from outside the release.
+func (f Field) SetWithKubectl() bool { return isKubectl(f.Manager) }

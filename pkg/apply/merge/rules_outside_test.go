@@ -24,6 +24,10 @@ func TestIgnoredFields(t *testing.T) {
 			want: "data: {app: b, app.conf: a}", fields: `keep data.app ignored; revert data["app.conf"] reverted`, setup: ignore("data.app")},
 		{name: "any item", kind: container, base: "image: 'a:1', args: [a]", live: "image: 'a:2', args: [b]", desired: "image: 'a:1', args: [a]",
 			want: "image: 'a:2', args: [a]", fields: "keep image ignored; revert args reverted", setup: ignore("containers[*].image")},
+		{name: "what only a failed revision has set goes", kind: configMap, base: "data: {a: a}", live: "data: {a: a, b: b}", desired: "data: {a: a}", want: "data: {a: a}",
+			fields: "remove data.b recorded-base", setup: func(in *Input) {
+				in.Outside.Ignore, in.Applied = []string{"data"}, append(in.Applied, in.Live)
+			}},
 		{name: "by its manager", kind: configMap, base: "data: {a: a, b: b}", live: "data: {a: x, b: x}", desired: "data: {a: a, b: b}", want: "data: {a: x, b: b}",
 			fields: "keep data.a ignored; revert data.b reverted", setup: asking(Outside{IgnoreManagers: []string{"operator"}}, "operator", `{"f:data": {"f:a": {}}}`)},
 	})
