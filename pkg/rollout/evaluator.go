@@ -170,7 +170,7 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 // only the wait for it.
 func (e *evaluator) decide(t *tracker, now time.Time) {
 	if e.opts.Timeout > 0 && now.Sub(e.began) >= e.opts.Timeout && t.Blocking {
-		if t.settling {
+		if t.progress.Settling {
 			t.settle = 0
 			e.measure(t, now)
 		} else if t.mayHaveNoController() {

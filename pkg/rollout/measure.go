@@ -12,7 +12,7 @@ import (
 // measure brings progress and symptom up to date.
 func (t *tracker) measure(e examiner) {
 	last := t.progress
-	t.progress, t.settling = Progress{Ref: t.ref}, false
+	t.progress = Progress{Ref: t.ref}
 	if t.workload != nil {
 		t.measureWorkload(e, last)
 	} else {
@@ -57,7 +57,7 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 		*p = last // our rollout is over, and an autoscaler or an eviction does not reopen it
 		return
 	case over && !wasOver && t.unsettled(e.now):
-		p.State, p.Message, t.settling = Waiting, t.settleSentence(), true
+		p.State, p.Message, p.Settling = Waiting, t.settleSentence(), true
 	}
 	p.Pods = c.Pods
 	if t.group.podState != notRequested {

@@ -55,6 +55,8 @@ type Progress struct {
 	To     string `json:"to,omitempty"`
 	Budget Budget `json:"budget,omitzero"`
 	Pods   Pods   `json:"pods,omitzero"`
+	// Settling says that only its settle time keeps it waiting.
+	Settling bool `json:"settling,omitempty"`
 }
 
 // IsWorkload reports whether p has a budget and pods to show.

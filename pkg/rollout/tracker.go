@@ -37,7 +37,6 @@ type tracker struct {
 
 	progress      Progress
 	reading       reading // for anything but a workload
-	settling      bool    // only its settle time keeps it waiting
 	counts        podCounts
 	symptom       symptom
 	alike         int
@@ -125,7 +124,7 @@ func (t *tracker) noteProgress(now time.Time) {
 
 // starting reports whether the target is on its way up, so that others may be failing only for the lack of it.
 func (t *tracker) starting(now time.Time) bool {
-	if t.progress.State != Waiting || t.symptom.stuck || t.gone || t.settling {
+	if t.progress.State != Waiting || t.symptom.stuck || t.gone || t.progress.Settling {
 		return false
 	}
 	if t.reading.unreadable && now.Sub(t.movedAt) >= defaultLimit {

@@ -22,7 +22,7 @@ func (t *tracker) verdict(timeout time.Duration, now time.Time, o others) *Failu
 		return nil
 	case state == Failed:
 		return t.fail(Unsuccessful, lowerFirst(clause(t.progress.Message)))
-	case state != Waiting || !t.Blocking || t.settling:
+	case state != Waiting || !t.Blocking || t.progress.Settling:
 		return nil
 	case t.symptom.isDue(now):
 		return t.fail(t.symptom.reason, t.symptom.cause+t.symptom.count)

@@ -22,7 +22,7 @@ type manager struct {
 
 // isPerson reports whether the manager is a tool for edits by hand. A web console goes by its browser's name.
 func (m manager) isPerson() bool {
-	return strings.HasPrefix(m.name, "kubectl") || slices.Contains([]string{"oc", "k9s", "Mozilla"}, m.name)
+	return isKubectl(m.name) || slices.Contains([]string{"oc", "k9s", "Mozilla"}, m.name)
 }
 
 // owner is one entry of managedFields. Most merges never ask for its fields, so they are parsed on first use.

@@ -27,6 +27,8 @@ func (d *Display) quietLines(e rollout.Event, at int) []string {
 		return d.logLines(e, true)
 	case few && !e.IsWorkload() && !e.Ref.IsJob() && e.Message != d.waits[at].Message: // its controller's words, not a count of pods
 		return d.logLines(e, false)
+	case few && e.Settling && !d.waits[at].Settling: // all its pods are there, so the wait needs a reason
+		return d.logLines(e, false)
 	case e.Problem != "" && (at < 0 || e.Problem != d.waits[at].Problem):
 		return d.logLines(e, false)
 	}
