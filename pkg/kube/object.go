@@ -51,14 +51,16 @@ func (r Ref) String() string { return r.Kind + "/" + r.Name }
 // Is reports whether r is of the given group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Group == group && r.Kind == kind }
 
-// Matches reports whether a user's KIND, KIND/NAME or NAMESPACE/KIND/NAME selects r. The kind may be in any case.
+// Matches reports whether a user's KIND, KIND/NAME or NAMESPACE/KIND/NAME selects r. The kind may be in any case,
+// and may be followed by .GROUP.
 func (r Ref) Matches(pattern string) bool {
 	if strings.Count(pattern, "/") == 2 {
 		namespace, rest, _ := strings.Cut(pattern, "/")
 		return namespace == r.Namespace && r.Matches(rest)
 	}
 	kind, name, named := strings.Cut(pattern, "/")
-	return strings.EqualFold(kind, r.Kind) && (!named || name == r.Name)
+	kind, group, qualified := strings.Cut(kind, ".")
+	return strings.EqualFold(kind, r.Kind) && (!qualified || group == r.Group) && (!named || name == r.Name)
 }
 
 // Compare orders refs by kind, group, namespace and name.

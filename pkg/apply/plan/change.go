@@ -215,6 +215,10 @@ func (c Change) compared() *Change {
 	c.Action, c.Predicted = Create, c.Desired
 	if c.Live != nil {
 		c.Action, c.Fields = Update, merge.Compare(c.Live.Object, c.Desired.Object, nil)
+		if was, now := c.Live.GetName(), c.Desired.GetName(); was != now { // as a hook's may be
+			renamed := merge.Field{Path: "metadata.name", Action: merge.Change, Live: was, Desired: now, Cause: "chart changed", Rule: merge.RuleChanged}
+			c.Fields = slices.Insert(c.Fields, 0, renamed)
+		}
 		if len(c.Fields) == 0 {
 			c.Action = Unchanged
 		}

@@ -76,18 +76,18 @@ func (c *Change) doesMoreThan(old *Change) bool {
 	case c.Replaces():
 		return !SameContent(c.Live, old.Live)
 	}
-	approved := old.plannedFields()
-	return slices.ContainsFunc(c.plannedFields(), func(f merge.Field) bool {
+	approved := old.PlannedFields()
+	return slices.ContainsFunc(c.PlannedFields(), func(f merge.Field) bool {
 		return !slices.ContainsFunc(approved, func(known merge.Field) bool {
 			return known.Path == f.Path && reflect.DeepEqual(known.Live, f.Live) && reflect.DeepEqual(known.Desired, f.Desired)
 		})
 	})
 }
 
-// plannedFields returns the changed fields as they were before the dry run.
-func (c *Change) plannedFields() []merge.Field {
-	if c.Merge == nil {
-		return c.Fields
+// PlannedFields returns the changed fields as they were before the dry run.
+func (c *Change) PlannedFields() []merge.Field {
+	if c.Merge == nil || c.Replaces() {
+		return filter(c.Fields, changesValue)
 	}
 	return filter(c.Merge.Fields, changesValue)
 }

@@ -58,10 +58,11 @@ type crdUpdate struct {
 	narrowed map[string][]narrowing
 }
 
+func schemaOfVersion(version map[string]any) map[string]any {
+	return nested.Get[map[string]any](version, "schema", "openAPIV3Schema")
+}
+
 func compareCRDs(live, desired *kube.Object) crdUpdate {
-	schemaOf := func(version map[string]any) map[string]any {
-		return nested.Get[map[string]any](version, "schema", "openAPIV3Schema")
-	}
 	update := crdUpdate{narrowed: map[string][]narrowing{}}
 	before, after := crdVersions(live), crdVersions(desired)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
@@ -69,7 +70,7 @@ func compareCRDs(live, desired *kube.Object) crdUpdate {
 			update.lost = append(update.lost, "version "+name)
 			continue
 		}
-		for _, n := range narrowings(schemaOf(before[name]), schemaOf(after[name]), nil) {
+		for _, n := range narrowings(schemaOfVersion(before[name]), schemaOfVersion(after[name]), nil) {
 			update.narrowed[name] = append(update.narrowed[name], n)
 			if n.lost {
 				update.lost = append(update.lost, fmt.Sprintf("field %s of %s", n.field(), name))

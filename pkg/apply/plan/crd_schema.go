@@ -26,7 +26,7 @@ type narrowing struct {
 }
 
 func (n narrowing) field() string {
-	field := strings.ReplaceAll(strings.Join(n.path, "."), "."+eachItem, eachItem)
+	field := fieldPath(n.path)
 	if n.lost && n.change != "goes" {
 		return strings.TrimPrefix(field+".*", ".")
 	}
@@ -93,33 +93,59 @@ func narrowings(before, after map[string]any, path []string) []narrowing {
 
 func childNarrowings(before, after map[string]any, path []string) []narrowing {
 	var found []narrowing
-	was, now := nested.Get[map[string]any](before, "properties"), nested.Get[map[string]any](after, "properties")
-	names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		childPath := append(slices.Clip(path), name)
-		old, next := childSchema(before, name), childSchema(after, name)
+	for _, child := range (schemaPair{path: path, before: before, after: after}).children() {
+		old, next := child.before, child.after
+		if child.keyword != "properties" {
+			if old == nil && nested.Get[bool](before, keepsUnknown) {
+				old = map[string]any{keepsUnknown: true}
+			}
+			if old != nil && next != nil {
+				found = append(found, narrowings(old, next, child.path)...)
+			}
+			continue
+		}
+		name := child.path[len(path)]
+		old, next = childSchema(before, name), childSchema(after, name)
 		switch {
 		case old == nil, len(path) == 0 && slices.Contains([]string{"apiVersion", "kind", "metadata"}, name):
 		case next == nil:
-			found = append(found, narrowing{path: childPath, change: "goes", lost: was[name] != nil, rejects: func(any) bool { return true }})
+			found = append(found, narrowing{path: child.path, change: "goes", lost: child.before != nil, rejects: func(any) bool { return true }})
 		default:
-			for _, n := range narrowings(old, next, childPath) {
-				n.lost = n.lost && was[name] != nil // a field that gets its first schema is not lost
+			for _, n := range narrowings(old, next, child.path) {
+				n.lost = n.lost && child.before != nil // a field that gets its first schema is not lost
 				found = append(found, n)
 			}
 		}
 	}
-	for _, key := range []string{"items", "additionalProperties"} {
-		old, next := nested.Get[map[string]any](before, key), nested.Get[map[string]any](after, key)
-		if old == nil && nested.Get[bool](before, keepsUnknown) {
-			old = map[string]any{keepsUnknown: true}
-		}
-		if old != nil && next != nil {
-			found = append(found, narrowings(old, next, append(slices.Clip(path), eachItem))...)
+	return found
+}
+
+// schemaPair is the old and the new schema of the value at a path. Either is nil if its parent does not name it.
+type schemaPair struct {
+	path          []string
+	keyword       string // under which the parent holds it
+	before, after map[string]any
+}
+
+// children pairs the schemas of the fields, the items and the map values that either side has.
+func (p schemaPair) children() []schemaPair {
+	var children []schemaPair
+	add := func(step string, keys ...string) {
+		before, after := nested.Get[map[string]any](p.before, keys...), nested.Get[map[string]any](p.after, keys...)
+		if before != nil || after != nil {
+			children = append(children, schemaPair{append(slices.Clip(p.path), step), keys[0], before, after})
 		}
 	}
-	return found
+	for _, name := range keysOfEither(nested.Get[map[string]any](p.before, "properties"), nested.Get[map[string]any](p.after, "properties")) {
+		add(name, "properties", name)
+	}
+	add(eachItem, "items")
+	add(eachItem, "additionalProperties")
+	return children
+}
+
+func fieldPath(path []string) string {
+	return strings.ReplaceAll(strings.Join(path, "."), "."+eachItem, eachItem)
 }
 
 // childSchema returns the schema of a field, or nil if the server drops that field.

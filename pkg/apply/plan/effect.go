@@ -3,7 +3,10 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"example.com/kubectl-release/internal/nested"
+	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -15,8 +18,36 @@ func (c *Change) Effect() (rollout.Effect, bool) {
 		return rollout.Effect{}, false
 	case !c.Writes():
 		return rollout.Replaces(c.Live, c.Live)
+	case c.Action == Recreate:
+		return c.effectOfRecreate()
 	}
-	return rollout.Replaces(c.withPodsBefore(), c.Predicted)
+	return rollout.Replaces(c.Live, c.Predicted)
+}
+
+// effectOfRecreate counts the pods that go with the old object as removed. A StatefulSet's stay.
+func (c *Change) effectOfRecreate() (rollout.Effect, bool) {
+	if isStatefulSet(c.Ref) {
+		after := c.Predicted
+		if c.keepsTemplate() { // the new object lacks only the server's defaults
+			after = &kube.Object{Object: nested.With(after.Object, nested.Get[any](c.Live.Object, "spec", "template"), "spec", "template")}
+		}
+		return rollout.Replaces(c.Live, after)
+	}
+	effect, isWorkload := rollout.Replaces(nil, c.Predicted)
+	now, _ := rollout.Replaces(c.Live, c.Live)
+	effect.Removed = now.Budget.Replicas
+	return effect, isWorkload
+}
+
+// keepsTemplate reports whether a recreated workload gets the pod template that it has. What others have added
+// to that is lost, unlike in an update.
+func (c *Change) keepsTemplate() bool {
+	in := c.Input
+	in.Kept = true
+	result, err := merge.Merge(in)
+	return err == nil && !slices.ContainsFunc(slices.Concat(result.Fields, c.Fields), func(f merge.Field) bool {
+		return strings.HasPrefix(f.Path, "spec.template") && !f.Routine()
+	})
 }
 
 // withPodsBefore returns the live object, or nil if its pods go with it.
