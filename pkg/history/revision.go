@@ -87,6 +87,9 @@ type Revision struct {
 	record  *Record
 }
 
+// UID returns the UID of the object that stores the revision.
+func (r *Revision) UID() string { return string(r.meta.UID) }
+
 // Created returns when the revision was first stored, by the server's clock.
 func (r *Revision) Created() time.Time { return r.meta.CreationTimestamp.Time }
 

@@ -118,10 +118,6 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 		return nil, err
 	}
 	op.addNotices(rendered.Warnings...)
-	op.plan.renderedHooks = op.record.Hooks
-	if before := s.current(); before != nil {
-		op.plan.recordedHooks = before.Hooks
-	}
 	op.plan.Reasons = op.reasons(d.spec)
 	if err := op.makePlan(ctx, d.preview); err != nil {
 		return nil, err
@@ -134,7 +130,11 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 	}
 	op.addNotices(op.droppedValues()...)
 	op.addNotices(rendered.Notices...)
-	return op, nil
+	if d.spec.Fingerprint || d.spec.Approved != nil {
+		op.approved = d.spec.Approved
+		op.plan.Fingerprint, err = d.fingerprint(ctx, op, in, d.renderOptions(s, d.spec, crds.toPlan))
+	}
+	return op, err
 }
 
 // kind says whether this is an install or an upgrade, or why it may be neither.

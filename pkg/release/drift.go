@@ -87,5 +87,6 @@ func (r *Release) Between(ctx context.Context, from, to int) (*Plan, error) {
 	p := r.emptyPlan(Upgrade, records[1])
 	p.Plan = plan.Between(s.discovery, r.namespace, revisions[0], revisions[1])
 	p.Reasons = r.recordChanges(records[0], records[1])
+	p.compareHooks = r.hookComparer(s.discovery, records[0], records[1])
 	return p, nil
 }

@@ -71,7 +71,12 @@ func (op *operation) replanned(differences *plan.Plan) error {
 	noteLiveSecrets(op.Secrets, differences)
 	changed := op.emptyPlan(op.plan.Operation, op.record)
 	changed.Plan, changed.Revision, changed.Replanned = differences, op.plan.Revision, true
-	if op.opts.Confirm != nil && slices.ContainsFunc(differences.Changes, (*plan.Change).Writes) {
+	writes := slices.ContainsFunc(differences.Changes, (*plan.Change).Writes)
+	if op.approved != nil && writes {
+		op.emit(Event{Type: EventReplan, Plan: changed})
+		return notApproved{fmt.Errorf("the plan changed on the way: %w", ErrNotAsApproved)}
+	}
+	if op.opts.Confirm != nil && writes {
 		if err := op.opts.Confirm(changed); err != nil {
 			return notApproved{fmt.Errorf("the plan changed on the way: %w", err)}
 		}

@@ -18,11 +18,9 @@ import (
 // renderKeeping renders the chart with the values that it generated for the release before.
 func (d *deploy) renderKeeping(ctx context.Context, s *snapshot, in *input, opts chart.RenderOptions) (*chart.Kept, error) {
 	earlier := chart.Earlier{
-		Now:  time.Now(),
-		Read: func(names []chart.SecretName) (chart.SecretData, error) { return d.readSecrets(ctx, s, names) },
-		Regenerate: func(name chart.SecretName) bool {
-			return slices.ContainsFunc(d.spec.Regenerate, secretRef(name).Matches)
-		},
+		Now:        time.Now(),
+		Read:       func(names []chart.SecretName) (chart.SecretData, error) { return d.readSecrets(ctx, s, names) },
+		Regenerate: d.regenerates,
 	}
 	for _, record := range s.Records {
 		earlier.Notes = append(earlier.Notes, record.Extra.Generated...)
@@ -34,13 +32,24 @@ func (d *deploy) renderKeeping(ctx context.Context, s *snapshot, in *input, opts
 		if _, err := in.Render(ctx, opts); err != nil {
 			return nil, err
 		}
-		opts.Lookup, opts.OnRefusal = hidingSecrets(opts.Lookup, earlier.Regenerate), func(string) {}
 	}
-	kept, err := in.RenderKeeping(ctx, opts, earlier)
+	kept, err := in.RenderKeeping(ctx, d.regenerating(opts), earlier)
 	if err != nil {
 		return nil, err
 	}
 	return kept, checkRegenerate(d.spec.Regenerate, kept.Secrets)
+}
+
+func (d *deploy) regenerates(name chart.SecretName) bool {
+	return slices.ContainsFunc(d.spec.Regenerate, secretRef(name).Matches)
+}
+
+// regenerating hides the Secrets that --regenerate names from lookup.
+func (d *deploy) regenerating(opts chart.RenderOptions) chart.RenderOptions {
+	if len(d.spec.Regenerate) > 0 && opts.Lookup != nil {
+		opts.Lookup, opts.OnRefusal = hidingSecrets(opts.Lookup, d.regenerates), func(string) {}
+	}
+	return opts
 }
 
 func secretRef(name chart.SecretName) kube.Ref {

@@ -32,6 +32,8 @@ type operation struct {
 	allLogs bool // read the logs of every hook, whatever its policy
 	crds    crdDocuments
 	origins func() values.Origins
+	// approved, if set, is the only plan that it may carry out.
+	approved *Fingerprint
 
 	lock *history.Lock
 	run  *apply.Run
@@ -58,6 +60,7 @@ func (r *Release) newOperation(s *snapshot, kind Operation, opts Options, record
 		op.hold = history.ForRepair
 	default:
 		op.plan.Revision = s.history.NextVersion()
+		op.plan.compareHooks = r.hookComparer(s.discovery, s.current(), record)
 	}
 	// A revision is taken apart, and restored, in the order in which it was applied.
 	record.Extra.Ordered = record.Extra.Ordered || opts.Ordered
@@ -106,6 +109,9 @@ func (op *operation) makePlan(ctx context.Context, preview bool) (err error) {
 func (op *operation) carryOut(ctx context.Context) (*Result, error) {
 	if err := op.plan.Err(); err != nil {
 		return nil, op.refusal(ctx, err)
+	}
+	if err := op.checkApproved(); err != nil {
+		return nil, err
 	}
 	ctx = op.waitOutOutages(ctx)
 	if op.plan.Unchanged() && op.opts.DryRun == NoDryRun {

@@ -111,6 +111,10 @@ type Spec struct {
 	// Secrets, if set, is told of the secrets that Offline meets. A Release uses its own.
 	Secrets *redact.Redactor
 
+	// Approved, if set, is a sealed Fingerprint of an earlier plan. The deploy goes on only while it does the same.
+	Approved *Fingerprint
+
+	Fingerprint     bool // give the plan one
 	SkipSchema      bool
 	SkipCRDs        bool
 	CreateNamespace bool

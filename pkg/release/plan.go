@@ -57,9 +57,10 @@ type Plan struct {
 
 	// Secrets knows what must not be shown of the plan's values.
 	Secrets *redact.Redactor `json:"-"`
+	// Fingerprint is set if the Spec asks for one, or has an approved one.
+	Fingerprint *Fingerprint `json:"-"`
 
-	// recordedHooks and renderedHooks are all the hooks of a deploy's two revisions, whether they run or not.
-	recordedHooks, renderedHooks []history.Hook
+	compareHooks func(withTests bool) []*plan.Change
 }
 
 // Unchanged reports whether there is nothing to write, and no reason for a new revision.
@@ -71,20 +72,6 @@ func (p *Plan) Err() error {
 		return p.redactError(err)
 	}
 	return nil
-}
-
-// HookObjects returns the hooks of an install or an upgrade: as the revision before it has them, and as they render now.
-func (p *Plan) HookObjects(withTests bool) (before, after []plan.Manifest, err error) {
-	recorded, rendered := p.recordedHooks, p.renderedHooks
-	if !withTests {
-		recorded, rendered = withoutTests(recorded), withoutTests(rendered)
-	}
-	var d decoder
-	if before, err = d.hooks(recorded); err != nil {
-		return nil, nil, err
-	}
-	after, err = d.hooks(rendered)
-	return before, after, err
 }
 
 func (r *Release) emptyPlan(operation Operation, record *history.Record) *Plan {

@@ -19,6 +19,7 @@ type deployFlags struct {
 	format     string
 	hideNotes  bool
 	hideSecret bool
+	planFile   string
 }
 
 func (f *deployFlags) addFlags(cmd *cobra.Command) {
@@ -29,6 +30,7 @@ func (f *deployFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.undo, "atomic", false, "the same as --rollback-on-failure")
 	flags.BoolVar(&f.hideNotes, "hide-notes", false, "do not print the chart's notes")
 	flags.BoolVar(&f.hideSecret, "hide-secret", false, "leave Secrets out of the output, as is the default")
+	flags.StringVar(&f.planFile, "plan", "", "go on only if the plan is the one that diff --out has saved in this `FILE`")
 	_ = flags.MarkHidden("atomic")
 	_ = flags.MarkHidden("hide-secret")
 	cmd.MarkFlagsMutuallyExclusive("hide-secret", "show-secrets")
@@ -43,6 +45,10 @@ func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name
 
 func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
 	ctx := cmd.Context()
+	approved, err := f.approvedPlan(cmd.Flags().Changed("plan"))
+	if err != nil {
+		return err
+	}
 	opts, display, err := f.run.start(ctx, a, f.plan.changeFlags)
 	if err != nil {
 		return err
@@ -67,12 +73,13 @@ func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, na
 	if err != nil || openErr != nil {
 		return errors.Join(err, openErr)
 	}
-	spec.Options, spec.Mode = opts, mode
+	spec.Options, spec.Mode, spec.Approved = opts, mode, approved
 	var result *release.Result
 	if offline {
 		result, err = release.Offline(ctx, name, a.namespace(), spec)
 	} else {
 		result, err = r.Deploy(ctx, spec)
+		err = f.explainNotApproved(a, display, err)
 	}
 	a.result = result
 	if err != nil {

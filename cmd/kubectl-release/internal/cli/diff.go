@@ -13,67 +13,24 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
-	"example.com/kubectl-release/pkg/apply/plan"
-	"example.com/kubectl-release/pkg/release"
 )
 
 // errDifferences is the result of diff and drift when they find something.
 var errDifferences = &exitError{code: 1}
-
-// reportFlags choose what diff and drift show.
-type reportFlags struct {
-	only, skip   []string
-	contextLines uint16
-}
-
-func (f *reportFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.only, "only", nil, "show only objects of this `KIND[/NAME]`; may be repeated")
-	flags.StringSliceVar(&f.skip, "skip", nil, "leave out objects of this `KIND[/NAME]`; may be repeated")
-	flags.Uint16VarP(&f.contextLines, "context-lines", "C", defaultContextLines, "`number` of unchanged lines around each change in a long value")
-}
-
-func (f *reportFlags) options(showSecrets bool) view.ReportOptions {
-	return view.ReportOptions{ShowSecrets: showSecrets, Only: f.only, Skip: f.skip}
-}
-
-func (f *reportFlags) layout(a *app) view.Layout {
-	layout := a.layout(a.Out)
-	layout.ContextLines = int(f.contextLines)
-	return layout
-}
-
-// checkOnly refuses an --only that selects nothing, since a slip of the pen would pass for "no differences".
-func (f *reportFlags) checkOnly(changes []*plan.Change) error {
-	for _, pattern := range f.only {
-		if slices.ContainsFunc(changes, func(c *plan.Change) bool { return c.Ref.Matches(pattern) }) {
-			continue
-		}
-		var kinds, named []string
-		for _, c := range changes {
-			kinds = append(kinds, c.Ref.Kind)
-			if kind, _, _ := strings.Cut(pattern, "/"); c.Ref.Matches(kind) {
-				named = append(named, c.Ref.String())
-			}
-		}
-		if slices.Sort(kinds); len(named) == 0 {
-			named = slices.Compact(kinds)
-		}
-		return fmt.Errorf("--only %s matches no object\nChoose from: %s", pattern, view.Clip(strings.Join(named, ", "), 600))
-	}
-	return nil
-}
 
 type diffOptions struct {
 	plan      planFlags
 	report    reportFlags
 	format    string
 	revisions string
+	// out and planFile are the saved plans to write and to show.
+	out, planFile string
 }
 
 func diffCommand(a *app) *cobra.Command {
 	var o diffOptions
 	cmd := &cobra.Command{
-		Use:   "diff NAME (CHART | --revision A..B)",
+		Use:   "diff (NAME CHART | NAME --revision A..B | --plan FILE)",
 		Short: "Show what an upgrade would change, and why",
 		Long: `Show the plan that upgrade --install would carry out with the same flags: each field with its cause, and
 each workload with what happens to its pods. Nothing is written, and Secrets are masked.
@@ -84,9 +41,16 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		Example: `  kubectl release diff web ./chart -f prod.yaml --set image.tag=1.5
   kubectl release diff web ./chart --only Deployment --skip Deployment/worker
   kubectl release diff web ./chart -o markdown > comment.md
+  kubectl release diff web ./chart --out plan.json
+  kubectl release diff --plan plan.json -o markdown
   kubectl release diff web --revision 3..5`,
-		Annotations:       map[string]string{errorCodeAnnotation: "true"},
-		Args:              argsBetween(1, 2),
+		Annotations: map[string]string{errorCodeAnnotation: "true"},
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("plan") {
+				return nil // run says why it takes none
+			}
+			return argsBetween(1, 2)(cmd, args)
+		},
 		ValidArgsFunction: completeArgs(a.completeReleases, a.completeCharts),
 	}
 	o.plan.addFlags(cmd)
@@ -94,6 +58,9 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { chartFlags = append(chartFlags, f) })
 	o.report.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.revisions, "revision", "", "compare two recorded revisions, `A..B`; A alone compares with the latest")
+	cmd.Flags().StringVar(&o.out, "out", "", "also save the plan in this `FILE`, for upgrade --plan; it holds no secrets")
+	cmd.Flags().StringVar(&o.planFile, "plan", "", "show the plan that --out has saved in this `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("out", "plan", "revision")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "plan", "unified", "json", "markdown", "html")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
 
@@ -101,26 +68,59 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		noteIdleFlags(a.ErrOut)
-		if cmd.Flags().Changed("revision") {
-			unused := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && f.Name != "show-secrets" })
-			switch {
-			case len(args) > 1:
-				return errors.New("--revision compares two recorded revisions, so it takes no chart")
-			case unused >= 0:
-				return fmt.Errorf("--revision compares two recorded revisions, so it takes no --%s", chartFlags[unused].Name)
-			}
-			return o.between(cmd.Context(), a, args[0])
-		}
-		if len(args) == 1 {
-			return fmt.Errorf("give a chart, or --revision A..B\nFor what has changed in the cluster, see 'kubectl release drift %s'", args[0])
-		}
-		p, err := o.plan.preview(cmd.Context(), a, args[0], args[1])
-		if err != nil {
-			return err
-		}
-		return o.print(a, p, view.NewReport(p, o.report.options(o.plan.showSecrets)))
+		return o.run(cmd, a, args, chartFlags)
 	}
 	return cmd
+}
+
+func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags []*pflag.Flag) error {
+	ctx, given := cmd.Context(), cmd.Flags().Changed
+	unused := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && (f.Name != "show-secrets" || given("plan")) })
+	switch {
+	case given("plan") && len(args) > 0:
+		return errors.New("--plan shows a saved plan, so it takes no release and no chart\nTo check that the plan still holds, use 'kubectl release upgrade NAME CHART --plan FILE --dry-run=server'")
+	case given("plan") && unused >= 0:
+		return fmt.Errorf("--plan shows a saved plan, so it takes no --%s", chartFlags[unused].Name)
+	case given("plan"):
+		return o.saved(ctx, a, given("context-lines"))
+	case given("revision") && len(args) > 1:
+		return errors.New("--revision compares two recorded revisions, so it takes no chart")
+	case given("revision") && unused >= 0:
+		return fmt.Errorf("--revision compares two recorded revisions, so it takes no --%s", chartFlags[unused].Name)
+	case given("revision"):
+		return o.between(ctx, a, args[0])
+	case len(args) == 1:
+		return fmt.Errorf("give a chart, or --revision A..B\nFor what has changed in the cluster, see 'kubectl release drift %s'", args[0])
+	case given("out") && (o.out == "" || o.out == "-"):
+		return errors.New("--out needs the name of a file")
+	case given("out") && (given("only") || given("skip")):
+		return errors.New("--out saves the whole plan, so it takes no --only or --skip\nFilter the saved plan with 'kubectl release diff --plan FILE'")
+	}
+	o.plan.spec.Fingerprint = given("out")
+	p, err := o.plan.preview(ctx, a, args[0], args[1])
+	if err != nil {
+		return err
+	}
+	report, err := o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewReport(p, opts) })
+	switch {
+	case err != nil:
+	case p.Err() != nil:
+		err = fmt.Errorf("the %s would be refused:\n%w", p.Operation, p.Err())
+	case given("out"):
+		err = writeSavedPlan(o.out, p, int(o.report.contextLines))
+	}
+	return verdict(report, err)
+}
+
+func (o *diffOptions) saved(ctx context.Context, a *app, contextGiven bool) error {
+	if contextGiven && o.format == "unified" {
+		return errors.New("a saved plan holds its unified diff, so give --context-lines together with --out")
+	}
+	saved, err := readSavedPlan(o.planFile)
+	if err != nil {
+		return err
+	}
+	return verdict(o.print(ctx, a, saved.Report))
 }
 
 // addIdleFlags lets a command line of upgrade be a command line of diff. It adds the flags that only say how a
@@ -159,7 +159,7 @@ func (o *diffOptions) between(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
-	return o.print(a, p, view.NewComparison(p, from, o.report.options(o.plan.showSecrets)))
+	return verdict(o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewComparison(p, from, opts) }))
 }
 
 // parseRevisionRange reads A..B. For A or A.., the second revision is 0, which stands for the latest.
@@ -174,10 +174,14 @@ func parseRevisionRange(text string) (from, to int, err error) {
 	return from, to, nil
 }
 
-func (o *diffOptions) print(a *app, p *release.Plan, report *view.Report) error {
-	err := o.report.checkOnly(p.Changes)
-	if err != nil {
-		return err
+// print shows the part of a report that the filters select, and returns it.
+func (o *diffOptions) print(ctx context.Context, a *app, newReport func(view.ReportOptions) *view.Report) (report *view.Report, err error) {
+	report = newReport(view.ReportOptions{ShowSecrets: o.plan.showSecrets})
+	if len(o.report.only)+len(o.report.skip) > 0 {
+		if err := o.report.resolve(ctx, a, report.Refs()); err != nil {
+			return nil, err
+		}
+		report = newReport(o.report.options(o.plan.showSecrets))
 	}
 	switch layout := o.report.layout(a); o.format {
 	case "unified":
@@ -191,13 +195,12 @@ func (o *diffOptions) print(a *app, p *release.Plan, report *view.Report) error 
 	default:
 		err = report.Print(a.Out, layout)
 	}
-	switch {
-	case err != nil:
-		return err
-	case p.Err() != nil:
-		return fmt.Errorf("the %s would be refused:\n%w", p.Operation, p.Err())
-	case report.Changed:
+	return report, err
+}
+
+func verdict(report *view.Report, err error) error {
+	if err == nil && report.Changed {
 		return errDifferences
 	}
-	return nil
+	return err
 }

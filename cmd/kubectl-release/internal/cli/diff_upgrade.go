@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
+	planner "example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/release"
 )
@@ -33,12 +34,10 @@ func (o *helmDiffOptions) run(ctx context.Context, a *app, name, chartRef string
 	if err := o.check(a, plan); err != nil {
 		return err
 	}
-	var hooks view.Hooks
+	var hooks []*planner.Change
 	// Without a reason, hooks differ at most in what each render makes up, such as the name of a test.
 	if !o.plan.noHooks && slices.ContainsFunc(plan.Reasons, mayChangeHooks) {
-		if hooks.Before, hooks.After, err = plan.HookObjects(o.includeTests); err != nil {
-			return err
-		}
+		hooks = plan.HookChanges(o.includeTests)
 	}
 	diff := view.NewHelmDiff(plan, hooks, slices.DeleteFunc(slices.Clone(plan.Reasons), isAboutInput), o.view)
 	if diff.Empty() {

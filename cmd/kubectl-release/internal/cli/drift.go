@@ -147,12 +147,12 @@ func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector,
 			return nil, fmt.Errorf("--ignore: %s matches no object\nName it as drift does, such as Deployment/web", field.Object)
 		}
 	}
-	return reports, o.report.checkOnly(changes)
+	return reports, o.report.resolve(ctx, a, refsOf(changes))
 }
 
 // follow prints each release's drift, or why it cannot be checked, whenever that changes. It runs until it is interrupted.
 func (o *driftOptions) follow(ctx context.Context, a *app, in *release.Inspector, name string) error {
-	if name != "" || len(o.report.only)+len(o.ignore) > 0 { // a mistyped name must not be watched in silence
+	if name != "" || len(o.report.only)+len(o.report.skip)+len(o.ignore) > 0 { // a mistyped name must not be watched in silence
 		if _, err := o.check(ctx, a, in, name); err != nil {
 			return err
 		}

@@ -18,7 +18,13 @@ func JSON(w io.Writer, value any) error {
 	if err != nil {
 		return err
 	}
-	// encoding/json leaves DEL, the C1 controls and the marks that reorder text as they are, and a terminal obeys them.
+	_, err = w.Write(append(escapeControls(data), '\n'))
+	return err
+}
+
+// escapeControls escapes what encoding/json leaves as it is and a terminal obeys: DEL, the C1 controls and the marks
+// that reorder text.
+func escapeControls(data []byte) []byte {
 	text := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {
 		if r >= unicode.MaxASCII && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
@@ -27,8 +33,7 @@ func JSON(w io.Writer, value any) error {
 			text = utf8.AppendRune(text, r)
 		}
 	}
-	_, err = w.Write(append(text, '\n'))
-	return err
+	return text
 }
 
 // YAML prints value by its JSON field names.

@@ -97,15 +97,23 @@ func (d *Display) waitRows(columns, rows int) []string {
 	title := s.Bold(fmt.Sprintf("Waiting for %d of %d", len(waits), len(waits)+d.finished))
 	footer := []string{s.Dim(Clip(markLegend, columns))}
 	// The first in line is explained below the rows, which have no room for a sentence.
-	footer = append(footer, Clip("  "+clipName(Line(waits[0].Ref.String()), columns/3)+": "+rolloutSentence(waits[0].Progress), columns))
+	lead := "  " + Line(waits[0].Ref.String()) + ": "
+	if Width(lead) > columns/2 {
+		footer, lead = append(footer, Clip(lead, columns)), "    "
+	}
+	footer = append(footer, Clip(lead+rolloutSentence(waits[0].Progress), columns))
 	if room := max(1, rows-1-len(footer)); len(waits) > room {
 		shown := max(1, room-1)
 		footer = slices.Insert(footer, 0, "  "+words.More(len(waits)-shown))
 		waits = waits[:shown]
 	}
+	longestName := 0
+	for _, w := range waits {
+		longestName = max(longestName, Width(Line(w.Ref.String())))
+	}
 	var table [][]string
 	for _, w := range waits {
-		table = append(table, rolloutRow(s, w.Progress, columns))
+		table = append(table, rolloutRow(s, w.Progress, columns, longestName))
 	}
 	lines := []string{withCorner(title, s.Dim(d.waited(d.waits[0])), columns)}
 	for _, line := range Columns(table) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -54,12 +53,9 @@ const (
 	helmDiffRemove = "REMOVE"
 )
 
-// Hooks are the objects of a release's hooks, as recorded and as rendered now.
-type Hooks struct{ Before, After []plan.Manifest }
-
 // NewHelmDiff lists the objects and the hooks that change. If none does, reasons for a new revision make an entry
 // for the release itself.
-func NewHelmDiff(p *release.Plan, hooks Hooks, reasons []string, opts HelmDiffOptions) *HelmDiff {
+func NewHelmDiff(p *release.Plan, hooks []*plan.Change, reasons []string, opts HelmDiffOptions) *HelmDiff {
 	d := &HelmDiff{opts: opts, namespace: p.Namespace}
 	m := newMasker(p.Secrets, opts.ShowSecrets || opts.DecodeSecrets)
 	for _, c := range p.Changes {
@@ -74,7 +70,7 @@ func NewHelmDiff(p *release.Plan, hooks Hooks, reasons []string, opts HelmDiffOp
 			d.entries = append(d.entries, e)
 		}
 	}
-	for _, c := range hooks.changes() {
+	for _, c := range hooks {
 		before, after := m.versions(c)
 		if e := d.entry(c.Ref, before, after, "a hook"); e.differs() {
 			d.entries = append(d.entries, e)
@@ -94,24 +90,6 @@ func onlyGainsLastApplied(c *plan.Change, o objectReport) bool {
 	// The two versions cannot tell, since a controller may have written between our read and the dry run.
 	unchanged := !c.Adopted && !slices.ContainsFunc(o.Fields, fieldReport.changes)
 	return unchanged && c.Live.GetAnnotations()[corev1.LastAppliedConfigAnnotation] == ""
-}
-
-// changes pairs the two versions of each hook.
-func (h Hooks) changes() []*plan.Change {
-	byRef := map[kube.Ref]*plan.Change{}
-	for _, hook := range h.Before {
-		ref := kube.RefOf(hook.Object)
-		byRef[ref] = &plan.Change{Ref: ref, Action: plan.Delete, Live: hook.Object}
-	}
-	for _, hook := range h.After {
-		ref := kube.RefOf(hook.Object)
-		c := &plan.Change{Ref: ref, Action: plan.Create, Desired: hook.Object, Predicted: hook.Object}
-		if recorded := byRef[ref]; recorded != nil && recorded.Live != nil {
-			c.Action, c.Live = plan.Update, recorded.Live
-		}
-		byRef[ref] = c
-	}
-	return slices.SortedFunc(maps.Values(byRef), func(a, b *plan.Change) int { return a.Ref.Compare(b.Ref) })
 }
 
 func (d *HelmDiff) entry(ref kube.Ref, before, after any, remark string) helmDiffEntry {

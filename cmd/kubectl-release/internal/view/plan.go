@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/internal/words"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/chart"
@@ -20,8 +21,11 @@ type Layout struct {
 	Columns int
 	// ContextLines is the number of unchanged lines around each change in a long value.
 	ContextLines int
+	// Whole keeps a long plan from being shortened.
+	Whole bool
 
-	short bool // for a deploy's log
+	short  bool // for a deploy's log
+	detail detail
 }
 
 func (l Layout) columns() int { return cmp.Or(l.Columns, 100) }
@@ -35,18 +39,37 @@ func shortReport(p *release.Plan) *Report {
 }
 
 func (r *Report) lines(l Layout) []string {
-	lines := []string{l.Style.Bold(Line(r.Title))}
-	for _, s := range r.sections() {
-		lines = append(lines, l.sectionLines(s)...)
-	}
+	sections := withBlocks(r.sections(l.Whole), l.ContextLines)
+	lines, cut := fitted(func(d detail) []string {
+		l.detail = d
+		if l.short {
+			l.detail.fields = mostInLog
+		}
+		lines := fold([]string{l.Style.Bold(Line(r.Title))}, l.Columns)
+		for _, s := range sections {
+			lines = append(lines, l.sectionLines(s)...)
+		}
+		return lines
+	}, func(lines []string) bool { return l.Whole || l.short || len(lines) <= screenfuls })
 	for _, hooks := range r.hookSentences() {
 		lines = append(lines, fold([]string{"» " + Line(hooks)}, l.Columns)...)
 	}
 	lines = append(lines, l.noticeLines(r.Notices...)...)
-	if !l.short && r.Summary.Create > fewCreated {
-		lines = append(lines, l.Style.Dim("For the text of new objects, use diff with --only KIND/NAME or -o unified."))
+	if remark := r.shortened(l, cut); remark != "" && !l.short {
+		lines = append(lines, fold([]string{l.Style.Dim(remark)}, l.Columns)...)
 	}
 	return append(lines, fold([]string{l.Style.Bold(Line(r.summary()))}, l.Columns)...)
+}
+
+// shortened says how to see what a layout leaves out, if it does.
+func (r *Report) shortened(l Layout, cut bool) string {
+	switch {
+	case cut:
+		return howToSeeAll
+	case r.created() > fewCreated && !l.Whole:
+		return "For the text of new objects, use diff with --only KIND/NAME or -o unified."
+	}
+	return ""
 }
 
 // hookSentences lists the hooks of each event in the order in which they run. Among many, the accounts and
@@ -61,7 +84,7 @@ func (r *Report) hookSentences() []string {
 		var names []string
 		for _, h := range hooks[:n] {
 			if n < manyAlike || chart.RunsPods(h.Kind) {
-				names = append(names, h.Kind+"/"+h.Name)
+				names = append(names, h.Kind+"/"+cmp.Or(h.Name, "(generated name)"))
 			}
 		}
 		if others := n - len(names); others == n {
@@ -86,13 +109,23 @@ func (l Layout) noticeLines(notices ...string) []string {
 func (l Layout) memberLines(s section, members string) []string {
 	room := l.columns() - len(fieldIndent)
 	lines := Wrap(Line(members), room)
-	if s.Action != plan.Delete && (l.short || s.Kind == "") && len(lines) > 1 {
-		lines = []string{Clip(Line(members), room)}
+	if s.Action != plan.Delete && (l.short || l.detail.lines < 0 && s.Rollout == nil) && len(lines) > 1 {
+		lines = []string{firstNames(strings.Split(Line(members), ", "), room)}
 	}
 	for i, line := range lines {
 		lines[i] = fieldIndent + l.Style.Dim(line)
 	}
 	return lines
+}
+
+// firstNames gives as many whole names as fit, and counts the others.
+func firstNames(names []string, columns int) string {
+	shown, used := 1, Width(names[0])+len(", "+words.More(len(names)))
+	for shown < len(names) && used+Width(", "+names[shown]) <= columns {
+		used += Width(", " + names[shown])
+		shown++
+	}
+	return strings.Join(words.Shorten(names, shown), ", ")
 }
 
 const (
@@ -101,6 +134,7 @@ const (
 )
 
 func (l Layout) sectionLines(s section) []string {
+	l.detail = l.detail.of(s)
 	name, members := s.heading()
 	m := objectMark(s.Action)
 	lines := []string{m.paint(l.Style, m.symbol) + " " + l.Style.Bold(Line(name))}
@@ -111,7 +145,8 @@ func (l Layout) sectionLines(s section) []string {
 	}
 	lines = append(lines, l.memberLines(s, members)...)
 	lines = append(lines, l.fieldLines(s.Fields)...)
-	lines = append(lines, l.diffLines(fieldIndent, manifestLines(s.Manifest))...)
+	lines = append(lines, l.diffLines(valueIndent, l.schemaLines(s.Schema, l.columns()-len(valueIndent)))...)
+	lines = append(lines, l.diffLines(fieldIndent, l.manifestLines(s.Manifest))...)
 	var remarks []string
 	for _, note := range s.Notes {
 		remarks = append(remarks, fieldIndent+l.Style.Yellow(Line(note)))
@@ -123,7 +158,7 @@ func (l Layout) sectionLines(s section) []string {
 }
 
 // manifestLines gives the start of a new object, without what its heading has said.
-func manifestLines(manifest any) []diffLine {
+func (l Layout) manifestLines(manifest any) []diffLine {
 	const most = 60
 	if manifest == nil {
 		return nil
@@ -136,7 +171,10 @@ func manifestLines(manifest any) []diffLine {
 		return nil
 	}
 	lines := lineDiff(nil, body, 0)
-	if len(lines) > most+1 {
+	if l.detail.lines != 0 {
+		return l.detail.cutBlock(lines)
+	}
+	if len(lines) > most+1 && !l.Whole {
 		lines = append(lines[:most], diffLine{'@', fmt.Sprintf("%d more lines, which diff -o unified shows", len(lines)-most)})
 	}
 	return lines
@@ -144,14 +182,7 @@ func manifestLines(manifest any) []diffLine {
 
 // fieldLines gives each field a row. Values that do not fit in it follow as a line diff.
 func (l Layout) fieldLines(fields []fieldReport) []string {
-	const mostInLog = 12
-	var more []string
-	if l.short && len(fields) > mostInLog+1 {
-		more = []string{fieldIndent + l.Style.Dim(fmt.Sprintf("and %d more fields", len(fields)-mostInLog))}
-		fields = slices.Clone(fields)
-		slices.SortStableFunc(fields, func(a, b fieldReport) int { return b.weight() - a.weight() })
-		fields = fields[:mostInLog]
-	}
+	fields, more := l.detail.cutFields(fields)
 	rows, blocks := make([][]string, len(fields)), make([][]diffLine, len(fields))
 	for i, f := range fields {
 		m := fieldMark(f.Action)
@@ -162,42 +193,69 @@ func (l Layout) fieldLines(fields []fieldReport) []string {
 		values, inline := f.inline()
 		tooWide := Width(path+values+cause)+2*len(columnGap) > l.columns() && Width(values) > 24
 		if inLog := l.short && l.Columns == 0; !inline || tooWide && !inLog {
-			values, blocks[i] = "", f.block(l.ContextLines)
+			values, blocks[i] = "", l.detail.cutBlock(f.block(l.ContextLines))
+		}
+		if l.detail.lines < 0 && len(blocks[i]) == 1 && blocks[i][0].mark == '@' { // a remark fits in the row
+			values, blocks[i] = l.Style.Cyan(blocks[i][0].text), nil
 		}
 		rows[i] = []string{path, values, cause}
 	}
 	var lines []string
 	for i, row := range l.align(rows) {
-		lines = append(append(lines, row), l.diffLines(valueIndent, blocks[i])...)
+		lines = append(append(lines, splitLines(row)...), l.diffLines(valueIndent, blocks[i])...)
 	}
-	return append(lines, more...)
+	if more != "" {
+		lines = append(lines, fieldIndent+l.Style.Dim(more))
+	}
+	return lines
 }
 
 // align sets rows of path, values and cause in columns, as far as the width allows.
 func (l Layout) align(rows [][]string) []string {
 	tooWide := func(line string) bool { return Width(line) > l.columns() }
-	lines := Columns(rows)
+	pathWidth, valuesWidth := columnWidth(rows, 0), columnWidth(rows, 1)
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		start := Pad(row[0], pathWidth)
+		if valuesWidth > 0 || row[1] != "" {
+			start = Pad(start+columnGap+row[1], pathWidth+len(columnGap)+valuesWidth)
+		}
+		lines[i] = strings.TrimRight(start+columnGap+row[2], " ")
+	}
 	if !slices.ContainsFunc(lines, tooWide) {
 		return lines
 	}
 	for i, row := range rows {
-		if lines[i] = joinPresent(columnGap, slices.Clone(row)...); tooWide(lines[i]) && l.Columns > 0 {
-			lines[i] = joinPresent(columnGap, row[0], row[1]) + "\n" + valueIndent + row[2]
+		lines[i] = joinPresent(columnGap, slices.Clone(row)...)
+		if tooWide(lines[i]) && l.Columns > 0 {
+			lines[i] = joinPresent("\n", joinPresent(columnGap, row[0], row[1]), strings.Join(fold([]string{valueIndent + row[2]}, l.Columns), "\n"))
 		}
 	}
 	return lines
 }
 
-// weight says which fields to show first when not all can be.
-func (f fieldReport) weight() int {
-	if f.Action == merge.Revert || f.Before != nil || f.After != nil {
-		return 1
+// columnWidth lets cells that are much wider than the narrowest stick out, so that no cause is far from its field.
+func columnWidth(rows [][]string, column int) int {
+	const mostPadding = 20
+	widths := make([]int, len(rows))
+	for i, row := range rows {
+		widths[i] = Width(row[column])
 	}
-	return 0
+	slices.Sort(widths)
+	width := 0
+	for _, each := range widths {
+		if each <= widths[0]+mostPadding {
+			width = each
+		}
+	}
+	return width
 }
 
 // inline gives a field's values on one line, if they can be.
 func (f fieldReport) inline() (string, bool) {
+	if f.text != nil {
+		return f.text.inline, f.text.isInline
+	}
 	var texts []string
 	for _, value := range []any{f.Before, f.After} {
 		if value != nil {
@@ -218,6 +276,9 @@ func (f fieldReport) inline() (string, bool) {
 
 // block gives a field's values as a line diff. A long value that stays is not worth the room.
 func (f fieldReport) block(context int) []diffLine {
+	if f.text != nil {
+		return f.text.block
+	}
 	if !f.changes() || f.Before == nil && f.After == nil {
 		return nil
 	}
@@ -245,6 +306,8 @@ func (s Style) diffLine(mark byte, text string) string {
 		return s.Green(text)
 	case '-':
 		return s.Red(text)
+	case '~':
+		return s.Yellow(text)
 	case '@':
 		return s.Cyan(text)
 	}

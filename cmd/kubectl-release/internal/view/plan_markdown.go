@@ -3,42 +3,92 @@ package view
 import (
 	"io"
 	"strings"
+
+	"example.com/kubectl-release/internal/words"
 )
 
-// Markdown writes the plan for a comment on a pull request.
+// largestComment is GitHub's limit in characters. Bytes are counted against it, which are never fewer.
+const largestComment = 65536
+
+// Markdown writes the plan for a comment on a pull request, and shortens it until it fits in one.
 func (r *Report) Markdown(w io.Writer, l Layout) error {
-	lines := []string{"### " + markdownText(r.Title), "", "**" + markdownText(r.summary()) + "**"}
+	const room = largestComment - 500 // for the remarks at the end
+	sections := withBlocks(r.sections(l.Whole), l.ContextLines)
+	blocks, cut := fitted(func(d detail) []string {
+		l.detail = d
+		return r.markdownBlocks(sections, l)
+	}, func(blocks []string) bool { return blocksThatFit(blocks, room) == len(blocks) })
+	if n := blocksThatFit(blocks, room); n < len(blocks) {
+		cut = true
+		blocks = append(blocks[:n], "**The rest does not fit in a comment: "+plural(len(blocks)-n, "more item")+".**")
+	}
+	if remark := r.shortened(l, cut); remark != "" {
+		blocks = append(blocks, markdownText(remark))
+	}
+	return writeLines(w, []string{strings.Join(blocks, "\n\n")})
+}
+
+func blocksThatFit(blocks []string, room int) int {
+	for i, block := range blocks {
+		room -= len(block) + len("\n\n")
+		if room < 0 {
+			return i
+		}
+	}
+	return len(blocks)
+}
+
+// markdownBlocks returns parts that each stand by themselves, the most important first.
+func (r *Report) markdownBlocks(sections []section, l Layout) []string {
+	blocks := []string{"### " + markdownText(r.Title), "**" + markdownText(r.summary()) + "**"}
+	notices := r.Notices
+	if l.detail.lines < 0 {
+		notices = words.Shorten(notices, l.detail.fields)
+	}
+	for _, notice := range notices {
+		blocks = append(blocks, "> **Note:** "+markdownText(notice))
+	}
+	for _, s := range sections {
+		blocks = append(blocks, l.markdownSection(s))
+	}
+	for _, hooks := range r.hookSentences() {
+		blocks = append(blocks, markdownText(capitalize(hooks)))
+	}
+	return blocks
+}
+
+func (l Layout) markdownSection(s section) string {
+	l.detail = l.detail.of(s)
+	name, members := s.heading()
+	lines := []string{"#### " + markdownText(capitalize(string(s.Action))+" "+name)}
 	paragraph := func(lead, text string) {
 		if text != "" {
 			lines = append(lines, "", lead+markdownText(text))
 		}
 	}
-	for _, notice := range r.Notices {
-		paragraph("> **Note:** ", notice)
+	paragraph("", capitalize(s.Consequence))
+	if l.detail.lines < 0 {
+		members = firstNames(strings.Split(members, ", "), 200*l.detail.fields)
 	}
-	for _, s := range r.sections() {
-		name, members := s.heading()
-		paragraph("#### ", capitalize(string(s.Action))+" "+name)
-		paragraph("", capitalize(s.Consequence))
-		paragraph("Objects: ", members)
-		for _, note := range s.Notes {
-			paragraph("> **Note:** ", note)
+	paragraph("Objects: ", members)
+	for _, note := range s.Notes {
+		paragraph("> **Note:** ", note)
+	}
+	paragraph("> **Refused:** ", s.Problem)
+	diff := l.manifestLines(s.Manifest)
+	fields, more := l.detail.cutFields(s.Fields)
+	for _, f := range fields {
+		diff = append(diff, diffLine{'@', fieldMark(f.Action).symbol + " " + Line(f.shortPath()+": "+f.Cause)})
+		if value, inline := f.inline(); !f.changes() && inline && value != "" {
+			diff = append(diff, diffLine{' ', Clip(value, longLine)})
 		}
-		paragraph("> **Refused:** ", s.Problem)
-		diff := manifestLines(s.Manifest)
-		for _, f := range s.Fields {
-			diff = append(diff, diffLine{'@', fieldMark(f.Action).symbol + " " + Line(f.shortPath()+": "+f.Cause)})
-			if value, inline := f.inline(); !f.changes() && inline && value != "" {
-				diff = append(diff, diffLine{' ', Clip(value, longLine)})
-			}
-			diff = append(diff, f.block(l.ContextLines)...)
-		}
-		lines = append(lines, fenced(Layout{}.diffLines("", diff))...)
+		diff = append(diff, l.detail.cutBlock(f.block(l.ContextLines))...)
 	}
-	for _, hooks := range r.hookSentences() {
-		paragraph("", capitalize(hooks))
+	if more != "" {
+		diff = append(diff, diffLine{'@', more})
 	}
-	return writeLines(w, lines)
+	diff = append(diff, l.schemaLines(s.Schema, Layout{}.columns())...)
+	return strings.Join(append(lines, fenced(Layout{}.diffLines("", diff))...), "\n")
 }
 
 // fenced sets a diff in a code block whose fence is longer than any run of backticks in it.

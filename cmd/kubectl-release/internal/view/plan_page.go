@@ -3,6 +3,7 @@ package view
 import (
 	_ "embed" // for the style sheet
 	"io"
+	"strings"
 )
 
 //go:embed plan_page.css
@@ -14,7 +15,7 @@ func (r *Report) Page(w io.Writer, l Layout) error {
 	for _, notice := range r.Notices {
 		body = append(body, El("p.notice", capitalize(notice)))
 	}
-	sections := r.sections()
+	sections := r.sections(true)
 	for _, s := range sections {
 		body = append(body, sectionCard(s, l.ContextLines))
 	}
@@ -51,6 +52,10 @@ func sectionCard(s section, context int) HTML {
 			rows = append(rows, fieldRow(f, context))
 		}
 		parts = append(parts, El("table", rows))
+	}
+	if s.Schema != nil {
+		whole := Layout{Whole: true}
+		parts = append(parts, El("pre", strings.Join(whole.diffLines("", whole.schemaLines(s.Schema, whole.columns())), "\n")))
 	}
 	if s.Manifest != nil {
 		parts = append(parts, El("details", El("summary", "Manifest"), El("pre", yamlText(s.Manifest))))

@@ -63,6 +63,7 @@ func samplePlan() *release.Plan {
 func TestFullPlanGivesValuesAndCauses(t *testing.T) {
 	expectText(t, printed(t, NewReport(samplePlan(), ReportOptions{}).Print, Layout{ContextLines: 1}), `
 Plan: upgrade web in namespace shop, revision 2
+- Service/old   dropped from the chart
 ~ Widget/web
     ~ containers[app].image   web:1.4 → web:1.5   chart changed
     ! level                   debug → info        reverts an edit
@@ -77,7 +78,6 @@ Plan: upgrade web in namespace shop, revision 2
         - d
         + D
           e
-- Service/old   dropped from the chart
 2 to update, 1 to delete, 1 unchanged, 2 outside edits reverted
 `)
 }
@@ -85,6 +85,7 @@ Plan: upgrade web in namespace shop, revision 2
 func TestShortPlanHasValuesOnlyForImagesAndCounts(t *testing.T) {
 	expectText(t, printed(t, shortReport(samplePlan()).Print, Layout{short: true}), `
 Plan: upgrade web in namespace shop, revision 2
+- Service/old   dropped from the chart
 ~ Widget/web
     ~ containers[app].image   web:1.4 → web:1.5   chart changed
     ! level                                       reverts an edit
@@ -94,7 +95,6 @@ Plan: upgrade web in namespace shop, revision 2
     = replicas                8                   kept: scaled
 ~ ConfigMap/web
     ~ data.image   chart changed
-- Service/old   dropped from the chart
 2 to update, 1 to delete, 1 unchanged, 2 outside edits reverted
 `)
 }
@@ -121,7 +121,7 @@ Plan: upgrade web in namespace shop, revision 2
 }
 
 func TestLineDiffShowsEveryKindOfDifference(t *testing.T) {
-	long := strings.Repeat("x", 5000)
+	long := strings.Repeat("x ", 300)
 	for _, c := range []struct {
 		before, after any
 		want          string
@@ -130,7 +130,8 @@ func TestLineDiffShowsEveryKindOfDifference(t *testing.T) {
 		{int64(1), "1", `[- 1 + "1"]`},
 		{"a\r\n", "a\n", `[- a\r + a]`},
 		{"", "a", `[- "" + a]`},
-		{long + "1" + long, long + "2" + long, fmt.Sprintf("[- …%[1]s1%[1]s… + …%[1]s2%[1]s…]", long[:30])},
+		{long + "1 " + long, long + "2 " + long, "[- …x x x x x 1 x x x x x … + …x x x x x 2 x x x x x …]"},
+		{"a " + long + "b", "c " + long + "d", "[- a x x x x x … + c x x x x x … - …x x x x x b + …x x x x x d]"},
 	} {
 		if got := fmt.Sprint(lineDiff(c.before, c.after, 3)); got != c.want {
 			t.Errorf("lineDiff(%.20q, %.20q) = %.200s, want %s", c.before, c.after, got, c.want)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
 	"example.com/kubectl-release/pkg/kube"
@@ -38,9 +40,14 @@ type Report struct {
 	Changed bool           `json:"changed"`
 	Summary planSummary    `json:"summary"`
 	Objects []objectReport `json:"objects"` // unchanged ones are only counted
-	Hooks   []hookReport   `json:"hooks,omitempty"`
-	Reasons []string       `json:"reasons,omitempty"`
-	Notices []string       `json:"notices,omitempty"`
+	// HookChanges are the hooks that differ from those of the revision before, and Hooks those that will run.
+	HookChanges []objectReport `json:"hookChanges,omitempty"`
+	Hooks       []hookReport   `json:"hooks,omitempty"`
+	Reasons     []string       `json:"reasons,omitempty"`
+	Notices     []string       `json:"notices,omitempty"`
+
+	// refs names all objects and changed hooks, whether they are reported or not.
+	refs []kube.Ref
 }
 
 type planSummary struct {
@@ -52,24 +59,31 @@ type planSummary struct {
 	Unchanged int `json:"unchanged"`
 	Reverted  int `json:"reverted"`          // fields, not objects
 	Skipped   int `json:"skipped,omitempty"` // changes that Only or Skip hide
+	// LastApplied counts the objects of which only the last-applied annotation is written.
+	LastApplied int `json:"lastApplied,omitempty"`
 }
 
 type objectReport struct {
 	kube.Ref
 	Action plan.Action `json:"action"`
 	Source string      `json:"source,omitempty"`
+	Hook   string      `json:"hook,omitempty"` // the events of a hook
 	// Consequence says what happens to the object's pods, or why it is deleted, kept or adopted.
-	Consequence string          `json:"consequence,omitempty"`
-	Rollout     *rollout.Effect `json:"rollout,omitempty"`
-	Notes       []string        `json:"notes,omitempty"`
-	Problem     string          `json:"problem,omitempty"`
-	Fields      []fieldReport   `json:"fields,omitempty"`
-	Manifest    any             `json:"manifest,omitempty"` // of an object that is created
+	Consequence string           `json:"consequence,omitempty"`
+	Rollout     *rollout.Effect  `json:"rollout,omitempty"`
+	Notes       []string         `json:"notes,omitempty"`
+	Problem     string           `json:"problem,omitempty"`
+	Fields      []fieldReport    `json:"fields,omitempty"`
+	Manifest    any              `json:"manifest,omitempty"` // of an object that is created
+	Schema      *plan.CRDSummary `json:"schema,omitempty"`
 
+	onlyLastApplied bool
 	// elsewhere follows the name of an object that is not in the release's namespace.
 	elsewhere string
 	// versions returns the whole object, masked, as it is and as it will be. Few formats need it.
 	versions func() (before, after any)
+	// savedDiff takes the place of versions in a saved plan.
+	savedDiff []string
 }
 
 type fieldReport struct {
@@ -80,6 +94,8 @@ type fieldReport struct {
 	Cause   string       `json:"cause"`
 	Manager string       `json:"manager,omitempty"`
 	At      time.Time    `json:"at,omitzero"`
+
+	text *fieldText // set by withBlocks
 }
 
 type hookReport struct {
@@ -90,31 +106,72 @@ type hookReport struct {
 
 // NewReport prepares a plan for printing.
 func NewReport(p *release.Plan, opts ReportOptions) *Report {
+	return wholeReport(p, opts).filtered(opts)
+}
+
+// wholeReport has an entry for each object, changed or not, and no counts.
+func wholeReport(p *release.Plan, opts ReportOptions) *Report {
 	r := &Report{
 		Title:     planTitle(p),
 		Operation: p.Operation, Name: p.Name, Namespace: p.Namespace, Revision: p.Revision,
-		Objects: []objectReport{}, Reasons: p.Reasons, Notices: p.Notices,
+		Reasons: p.Reasons, Notices: p.Notices,
 	}
-	// A filter asks about objects, so a revision that only has other values is then no difference.
-	r.Changed = len(p.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
 	idle, m := p.Unchanged(), newMasker(p.Secrets, opts.ShowSecrets)
 	for _, c := range p.Changes {
-		switch {
-		case !opts.selects(c.Ref):
-			if c.Writes() {
-				r.Summary.Skipped++
-			}
-		case c.Problem == "" && (c.Action == plan.Unchanged && len(c.Notes) == 0 || c.Expired && idle):
-			r.Summary.Unchanged++
-		default:
-			r.add(reportObject(p, c, m, opts.publishable))
-			r.Changed = r.Changed || c.Writes()
+		o := objectReport{Ref: c.Ref, Action: plan.Unchanged}
+		if c.Problem != "" || (c.Action != plan.Unchanged || len(c.Notes) > 0) && (!c.Expired || !idle) {
+			o = reportObject(p, c, m, opts.publishable)
 		}
+		r.Objects = append(r.Objects, o)
 	}
 	if !idle {
 		r.Hooks = reportHooks(p)
 	}
+	if !opts.publishable {
+		for _, c := range p.HookChanges(true) {
+			r.HookChanges = append(r.HookChanges, reportObject(p, c, m, false))
+		}
+	}
 	return redact.Strings(m.secrets, r)
+}
+
+// filtered takes a whole report, and returns the entries that are selected and worth showing, with the counts.
+func (r *Report) filtered(opts ReportOptions) *Report {
+	part := *r
+	part.Objects, part.HookChanges, part.Summary = []objectReport{}, nil, planSummary{}
+	// A filter asks about objects, so a revision that only has other values is then no difference.
+	part.Changed = len(r.Reasons) > 0 && len(opts.Only)+len(opts.Skip) == 0
+	for _, o := range slices.Concat(r.Objects, r.HookChanges) {
+		part.refs = append(part.refs, o.Ref)
+		differs := o.Action != plan.Unchanged && o.Action != plan.Keep && !o.onlyLastApplied
+		switch {
+		case !opts.selects(o.Ref):
+			if differs {
+				part.Summary.Skipped++
+			}
+			continue
+		case o.Hook != "":
+			part.HookChanges = append(part.HookChanges, o)
+		case o.onlyLastApplied:
+			part.Summary.LastApplied++
+		case o.Action == plan.Unchanged && o.Problem == "" && len(o.Notes) == 0:
+			part.Summary.Unchanged++
+		default:
+			part.add(o)
+		}
+		// A test that renders otherwise each time is no reason for a revision.
+		part.Changed = part.Changed || differs && (o.Hook == "" || len(r.Reasons) > 0)
+	}
+	return &part
+}
+
+// Refs names all objects, changed hooks and hooks that will run, whether a filter has left them out or not.
+func (r *Report) Refs() []kube.Ref {
+	refs := slices.Clone(r.refs)
+	for _, hook := range r.Hooks {
+		refs = append(refs, kube.Ref{Kind: hook.Kind, Name: hook.Name})
+	}
+	return refs
 }
 
 // NewComparison prepares the differences between revision from and the revision of plan. They are history, so
@@ -185,15 +242,33 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 	if c.Action == plan.Create && !publishable {
 		_, o.Manifest = o.versions()
 	}
-	var pods, bookkeeping string
-	if effect, ok := c.Effect(); ok && c.Writes() && c.Problem == "" {
+	if !publishable {
+		o.Schema = m.schema(c.CRDSummary())
+	}
+	if c.Hook != nil {
+		o.Hook, o.Consequence = c.Hook.Event, joinPresent("; ", c.Hook.Event+" hook", c.Reason)
+		return o
+	}
+	var pods string
+	if effect, ok := effectOf(p, c); ok && c.Writes() && c.Problem == "" {
 		o.Rollout, pods = &effect, effectText(effect)
+		if c.Action == plan.Recreate {
+			pods = recreateText(c.Ref, effect)
+		}
 	}
-	if c.Action == plan.Update && c.Reason == "" && !slices.ContainsFunc(o.Fields, fieldReport.changes) {
-		bookkeeping = "only its last-applied annotation is written"
-	}
-	o.Consequence = joinPresent("; ", c.Reason, bookkeeping, pods)
+	o.Consequence = joinPresent("; ", c.Reason, pods)
+	o.onlyLastApplied = c.Action == plan.Update && o.Consequence+o.Problem == "" && len(o.Notes) == 0 && !c.Adopted &&
+		!slices.ContainsFunc(c.Fields, func(f merge.Field) bool { return f.Action != merge.Keep })
 	return o
+}
+
+// effectOf also counts the pods that go with a deleted workload.
+func effectOf(p *release.Plan, c *plan.Change) (rollout.Effect, bool) {
+	if c.Action != plan.Delete || p.Request().Cascade == metav1.DeletePropagationOrphan {
+		return c.Effect()
+	}
+	now, isWorkload := rollout.Replaces(c.Live, c.Live)
+	return rollout.Effect{Removed: now.Budget.Replicas}, isWorkload
 }
 
 // isRoutine counts the mark of a rolling restart among what stays and is not worth a line.

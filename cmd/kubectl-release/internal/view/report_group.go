@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/kube"
+	"example.com/kubectl-release/pkg/rollout"
 )
 
 // section is one entry of a plan for people: an object, or many to which the same thing happens.
@@ -22,16 +25,18 @@ type section struct {
 const manyAlike = 4
 
 // sections keeps a large plan short. A label or an annotation that changes alike on many objects is said once,
-// and so are many objects of one kind that have nothing to tell them apart.
-func (r *Report) sections() []section {
-	shared, rest := factorMetadata(r.Objects)
+// and so are many objects of one kind that have nothing to tell them apart. The riskiest entries come first.
+func (r *Report) sections(whole bool) []section {
+	shared, rest := factorMetadata(slices.Concat(r.Objects, r.HookChanges))
 	keys, alike := make([]string, len(rest)), map[string][]kube.Ref{}
 	for i, o := range rest {
+		rest[i] = o.withoutSchemas()
+		o = rest[i]
 		// New objects show their text only while there are few of them.
-		if r.Summary.Create > fewCreated {
+		if r.created() > fewCreated && !whole {
 			rest[i].Manifest = nil
 		}
-		keys[i] = signature(o.Group, o.Kind, o.Namespace, o.Action, o.Consequence, o.Notes, o.Problem, o.Fields, rest[i].Manifest)
+		keys[i] = signature(o.Group, o.Kind, o.Namespace, o.Action, o.Consequence, o.Notes, o.Problem, o.Fields, o.Schema, rest[i].Manifest)
 		alike[keys[i]] = append(alike[keys[i]], o.Ref)
 	}
 	var sections []section
@@ -46,7 +51,39 @@ func (r *Report) sections() []section {
 			sections = append(sections, section{o, refs})
 		}
 	}
+	slices.SortStableFunc(sections, func(a, b section) int { return cmp.Compare(a.risk(), b.risk()) })
 	return append(sections, shared...)
+}
+
+// risk ranks an entry. The lower it is, the sooner a reviewer should see it.
+func (o objectReport) risk() int {
+	var pods rollout.Effect
+	if o.Rollout != nil {
+		pods = *o.Rollout
+	}
+	isLoss := func(c plan.SchemaChange) bool { return c.Action == merge.Remove }
+	return slices.Index([]bool{
+		o.Problem != "",
+		o.Action == plan.Delete && o.Hook == "",
+		o.Action == plan.Recreate,
+		pods.Replaced > 0 && pods.Budget.Floor == 0,
+		pods.Replaced+pods.Removed > 0,
+		o.Rollout != nil || o.Hook != "" && chart.RunsPods(o.Kind),
+		o.Schema != nil && slices.ContainsFunc(o.Schema.Changes, isLoss),
+		!o.isCRD(),
+		true,
+	}, true)
+}
+
+// created counts the new objects and hooks.
+func (r *Report) created() int {
+	count := r.Summary.Create
+	for _, o := range r.HookChanges {
+		if o.Action == plan.Create {
+			count++
+		}
+	}
+	return count
 }
 
 const fewCreated = 10
@@ -82,7 +119,7 @@ func factorMetadata(objects []objectReport) (shared []section, rest []objectRepo
 			}
 		}
 		said := len(own) < len(o.Fields) && !slices.ContainsFunc(own, fieldReport.changes)
-		if o.Fields = own; !said || o.Action != plan.Update || o.Consequence+o.Problem != "" || len(o.Notes) > 0 {
+		if o.Fields = own; !said || o.Action != plan.Update || o.Consequence+o.Problem != "" && o.Hook == "" || len(o.Notes) > 0 {
 			rest = append(rest, o)
 		}
 	}

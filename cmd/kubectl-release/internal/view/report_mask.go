@@ -50,6 +50,15 @@ func (m masker) threeWay(f merge.Field) merge.Field {
 	return f
 }
 
+// schema masks the values in a CRD's summary, which is the caller's own.
+func (m masker) schema(summary *plan.CRDSummary) *plan.CRDSummary {
+	for i := 0; summary != nil && i < len(summary.Changes); i++ {
+		c := &summary.Changes[i]
+		c.Before, c.After = m.pair(m.secrets.Value(c.Field, c.Before), m.secrets.Value(c.Field, c.After), c.Before, c.After)
+	}
+	return summary
+}
+
 // decoded gives a Secret's value as the text that it stands for. Binary data stays in base64.
 func decoded(value any) any {
 	if text, ok := value.(string); ok {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/release"
 	"example.com/kubectl-release/pkg/rollout"
 )
@@ -43,6 +44,18 @@ func effectText(e rollout.Effect) string {
 	return text
 }
 
+// recreateText is effectText for a workload that is deleted and made again. Only a StatefulSet's pods outlive that.
+func recreateText(ref kube.Ref, e rollout.Effect) string {
+	switch {
+	case ref.Kind == "StatefulSet" && e.Replaced+e.Removed == 0:
+		return joinPresent("; ", "its pods keep running", effectText(e))
+	case ref.Kind == "StatefulSet", e.Removed == 0:
+		return effectText(e)
+	}
+	stops := "stops " + plural(e.Removed, "pod") + " at once, and for a while none available"
+	return joinPresent("; then ", stops, effectText(rollout.Effect{Added: e.Added}))
+}
+
 // causeText words the cause of a field. In a rollback, no chart has a part.
 func causeText(f merge.Field, operation release.Operation) string {
 	switch {
@@ -75,6 +88,10 @@ func (r *Report) summary() string {
 	count(s.Delete, deleted)
 	count(s.Keep, "kept")
 	count(s.Unchanged, "unchanged")
+	count(s.LastApplied, "with only the last-applied annotation to write")
+	if n := len(r.HookChanges); n > 0 {
+		parts = append(parts, plural(n, "hook change"))
+	}
 	if s.Reverted > 0 {
 		parts = append(parts, plural(s.Reverted, "outside edit")+" reverted")
 	}

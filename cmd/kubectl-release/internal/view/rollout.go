@@ -155,10 +155,11 @@ func rolloutTitle(s Style, p rollout.Progress) string {
 	return title + columnGap + "pod template " + Line(p.From) + " → " + Line(p.To)
 }
 
-// rolloutRow is the drawing on one line, for when there are too many for the screen.
-func rolloutRow(s Style, p rollout.Progress, columns int) []string {
-	barColumns := columns / 6
-	name := clipName(Line(p.Ref.String()), max(16, columns-barColumns-35))
+// rolloutRow is the drawing on one line, for when there are too many for the screen. Names are never cut: the bar
+// gives way to the longest.
+func rolloutRow(s Style, p rollout.Progress, columns, longestName int) []string {
+	const otherColumns = 35
+	barColumns, name := columns/6, Line(p.Ref.String())
 	if !p.IsWorkload() {
 		return []string{name, rolloutSentence(p)}
 	}
@@ -166,17 +167,11 @@ func rolloutRow(s Style, p rollout.Progress, columns int) []string {
 	if p.Problem != "" {
 		available = s.Yellow("! " + Line(p.Problem))
 	}
-	return []string{name, newPodBar(s, p, barColumns).pods(p), fmt.Sprintf("%d/%d new", p.Pods.New, p.Budget.Replicas), available}
-}
-
-// clipName shortens a name in the middle: the names in a release mostly differ at their ends.
-func clipName(name string, columns int) string {
-	runes := []rune(name)
-	if len(runes) <= columns {
-		return name
+	updated := fmt.Sprintf("%d/%d new", p.Pods.New, p.Budget.Replicas)
+	if longestName+barColumns+otherColumns > columns {
+		return []string{name, updated, available}
 	}
-	head := columns / 3
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(columns-head-1):])
+	return []string{name, newPodBar(s, p, barColumns).pods(p), updated, available}
 }
 
 // rolloutLimits introduces a workload in a log.

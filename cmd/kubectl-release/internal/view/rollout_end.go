@@ -20,8 +20,8 @@ func (d *Display) rolloutEnd(e rollout.Event) []string {
 		return fold([]string{name + ": " + rolloutSentence(e.Progress) + " " + s.Dim("("+shortDuration(t.Duration)+")")}, d.layout().Columns)
 	case e.State == rollout.Ready && e.Pods.New == e.Budget.Replicas && d.finished+len(d.waits) > fewWorkloads:
 		corner := fmt.Sprintf("peak %d, low %d %6s", t.Peak, t.Low, shortDuration(t.Duration))
-		if d.opts.Size != nil {
-			name = stateMark(s, e.State) + " " + s.Bold(clipName(Line(e.Ref.String()), max(16, columns-len(corner)-3)))
+		if d.opts.Size != nil && Width(name)+len(corner) >= columns {
+			return []string{name, Pad("", columns-len(corner)) + s.Dim(corner)}
 		}
 		return []string{Pad(name, columns-len(corner)-1) + " " + s.Dim(corner)}
 	case d.opts.Size == nil && !d.opts.Simulated && replacedPods(t):

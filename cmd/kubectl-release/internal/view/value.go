@@ -2,10 +2,8 @@ package view
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/kubectl-release/pkg/redact"
@@ -48,56 +46,6 @@ func inlineText(value any) (string, bool) {
 	}
 	text := strings.TrimSuffix(yamlText(&node), "\n")
 	return Line(text), !strings.Contains(text, "\n")
-}
-
-// diffLine is one line of a line diff. Its text is safe for a terminal.
-type diffLine struct {
-	mark byte // '-', '+', ' ' for context, or '@' for the gap before a hunk
-	text string
-}
-
-// lineDiff compares two values line by line, with some unchanged lines around each change.
-func lineDiff(before, after any, context int) []diffLine {
-	old, next := blockText(before), blockText(after)
-	if reflect.TypeOf(before) != reflect.TypeOf(after) && endLine(old) == endLine(next) { // such as 1 and "1"
-		old, next = yamlText(before), yamlText(after)
-	}
-	if old != next && endLine(old) == endLine(next) {
-		return []diffLine{{'@', "only the newline at the end differs"}}
-	}
-	old, next = endLine(old), endLine(next)
-	diff, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, next), context) // the edits are those of old
-	var lines []diffLine
-	for _, hunk := range diff.Hunks {
-		if hunk.FromLine > 1 {
-			lines = append(lines, diffLine{'@', fmt.Sprint("line ", hunk.FromLine)})
-		}
-		for _, line := range hunk.Lines {
-			mark := map[udiff.OpKind]byte{udiff.Delete: '-', udiff.Insert: '+', udiff.Equal: ' '}[line.Kind]
-			lines = append(lines, diffLine{mark, Text(strings.TrimSuffix(line.Content, "\n"))})
-		}
-	}
-	return shortenLongLines(lines)
-}
-
-func endLine(text string) string {
-	if text == "" || strings.HasSuffix(text, "\n") {
-		return text
-	}
-	return text + "\n"
-}
-
-// longLine is the length past which a line, such as a dashboard in minified JSON, is cut down to what changes.
-const longLine = 400
-
-func shortenLongLines(lines []diffLine) []diffLine {
-	for i := range lines {
-		if i+1 < len(lines) && lines[i].mark == '-' && lines[i+1].mark == '+' && len(lines[i].text) > longLine {
-			lines[i].text, lines[i+1].text = trimCommon([]rune(lines[i].text), []rune(lines[i+1].text))
-		}
-		lines[i].text = Clip(lines[i].text, longLine)
-	}
-	return lines
 }
 
 // trimCommon drops most of what two lines start and end with alike.
