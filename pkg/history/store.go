@@ -32,9 +32,6 @@ func NewStore(client *kube.Client, namespace string, driver Driver) *Store {
 	return &Store{storage: storage{client, resource}, namespace: namespace}
 }
 
-// In returns the store of another namespace, with the same driver.
-func (s *Store) In(namespace string) *Store { return &Store{storage: s.storage, namespace: namespace} }
-
 // Namespace returns the namespace whose releases the store holds.
 func (s *Store) Namespace() string { return s.namespace }
 
