@@ -20,6 +20,7 @@ var layers = [][]string{
 	{"cmd/kubectl-release/internal/view"},
 	{"cmd/kubectl-release/internal/teach", "cmd/kubectl-release/internal/plugin"},
 	{"pkg/release", "pkg/repo"},
+	{"pkg/cause"},
 	{"pkg/apply"},
 	{"pkg/rollout", "pkg/history"},
 	{"pkg/chart", "pkg/lastapplied", "pkg/kube"},

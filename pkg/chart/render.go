@@ -99,17 +99,12 @@ func (p *Prepared) produce(ctx context.Context, opts RenderOptions, emit func(re
 	if wanted := p.root.metadata.KubeVersion; wanted != "" && !inRange(capabilities.KubeVersion.String(), wanted) {
 		return "", fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, capabilities.KubeVersion.Version)
 	}
-	table, err := p.values(nil)
+	scopes, err := p.scopes(opts.Release, capabilities)
 	if err != nil {
 		return "", err
 	}
-	s := scoper{capabilities: capabilities, scopes: map[string]map[string]any{}, release: map[string]any{
-		"Name": opts.Release.Name, "Namespace": opts.Release.Namespace, "Revision": opts.Release.Revision,
-		"IsInstall": opts.Release.IsInstall, "IsUpgrade": opts.Release.IsUpgrade, "Service": "Helm",
-	}}
-	s.scope(p.root, name, table)
 	notes := map[string]string{}
-	run := engine.Options{Scopes: s.scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.OnRefusal, Observer: opts.observer}
+	run := engine.Options{Scopes: scopes, Lookup: opts.Lookup, EnableDNS: opts.EnableDNS, OnRefusal: opts.OnRefusal, Observer: opts.observer}
 	err = p.program.Run(ctx, run, func(source engine.Source, text string) {
 		switch {
 		case !strings.HasSuffix(source.Name, "NOTES.txt"):
@@ -125,6 +120,20 @@ func (p *Prepared) produce(ctx context.Context, opts RenderOptions, emit func(re
 		texts = append(texts, notes[key])
 	}
 	return strings.Join(texts, "\n"), err
+}
+
+// scopes returns the dot of each chart's templates, by the chart's folder.
+func (p *Prepared) scopes(release Release, capabilities *common.Capabilities) (map[string]map[string]any, error) {
+	table, err := p.values(nil)
+	if err != nil {
+		return nil, err
+	}
+	s := scoper{capabilities: capabilities, scopes: map[string]map[string]any{}, release: map[string]any{
+		"Name": release.Name, "Namespace": release.Namespace, "Revision": release.Revision,
+		"IsInstall": release.IsInstall, "IsUpgrade": release.IsUpgrade, "Service": "Helm",
+	}}
+	s.scope(p.root, p.root.metadata.Name, table)
+	return s.scopes, nil
 }
 
 // scoper builds the dot of each chart's templates.

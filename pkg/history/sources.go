@@ -1,6 +1,7 @@
 package history
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -10,7 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/chart"
 )
 
-// Sources are the files of a chart that Helm stores in a record. We never render from them, but consoles that edit
+// Sources are the files of a chart that Helm stores in a record. We never deploy from them, but consoles that edit
 // values do, and Helm then deletes every object that the stored chart does not render.
 type Sources struct {
 	Lock      *chart.Lock  `json:"lock"`
@@ -41,6 +42,26 @@ func SourcesOf(c *chart.Chart, documents []chart.Document) *Sources {
 	fromSubchart := func(d chart.Document) bool { return strings.HasPrefix(d.Source, c.Name()+"/charts/") }
 	if slices.ContainsFunc(documents, fromSubchart) {
 		sources.Templates = append(slices.Clip(c.Templates), chart.File{Name: guardName, Data: []byte(noSubchartsGuard)})
+	}
+	return sources
+}
+
+// StoredSources reads the sources of a record that was read. It returns nil if the record lacks them.
+func (c *Content) StoredSources() *Sources {
+	if c.source == nil {
+		return c.Chart.Sources
+	}
+	var stored struct {
+		Chart Sources `json:"chart"`
+	}
+	decode := func(r io.Reader) error { return json.UnmarshalRead(r, &stored, jsonOptions()) }
+	if !c.source.isGzip() || readGzip(c.source.data, decode) != nil {
+		return nil
+	}
+	sources := &stored.Chart
+	sources.Templates = slices.DeleteFunc(sources.Templates, func(file chart.File) bool { return file.Name == guardName })
+	if len(sources.Templates) == 0 {
+		return nil
 	}
 	return sources
 }

@@ -130,6 +130,7 @@ func (d *deploy) plan(ctx context.Context, s *snapshot) (*operation, error) {
 	}
 	op.addNotices(op.droppedValues()...)
 	op.addNotices(rendered.Notices...)
+	op.plan.Causes = d.causes(ctx, op, in, len(rendered.Notices) > 0)
 	if d.spec.Fingerprint || d.spec.Approved != nil {
 		op.approved = d.spec.Approved
 		op.plan.Fingerprint, err = d.fingerprint(ctx, op, in, d.renderOptions(s, d.spec, crds.toPlan))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/cause"
 	"example.com/kubectl-release/pkg/history"
 )
 
@@ -88,5 +89,8 @@ func (r *Release) Between(ctx context.Context, from, to int) (*Plan, error) {
 	p.Plan = plan.Between(s.discovery, r.namespace, revisions[0], revisions[1])
 	p.Reasons = r.recordChanges(records[0], records[1])
 	p.compareHooks = r.hookComparer(s.discovery, records[0], records[1])
+	if !sameValues(records[0].Config, records[1].Config) {
+		p.Causes = &cause.Report{} // the chart need not be the cause
+	}
 	return p, nil
 }

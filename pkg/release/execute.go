@@ -71,6 +71,7 @@ func (op *operation) replanned(differences *plan.Plan) error {
 	noteLiveSecrets(op.Secrets, differences)
 	changed := op.emptyPlan(op.plan.Operation, op.record)
 	changed.Plan, changed.Revision, changed.Replanned = differences, op.plan.Revision, true
+	changed.Causes = op.plan.Causes
 	writes := slices.ContainsFunc(differences.Changes, (*plan.Change).Writes)
 	if op.approved != nil && writes {
 		op.emit(Event{Type: EventReplan, Plan: changed})

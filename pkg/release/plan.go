@@ -2,6 +2,7 @@ package release
 
 import (
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/cause"
 	"example.com/kubectl-release/pkg/chart"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/redact"
@@ -52,6 +53,9 @@ type Plan struct {
 	Hooks []chart.Hook
 	// Reasons say what is new beside the objects, such as "values changed". They hold no values.
 	Reasons []string
+	// Causes says what in the values or the chart is behind each change. It is nil where the fields' own causes say
+	// all, as for plain manifests, and empty for a deploy that nobody reviews.
+	Causes *cause.Report `json:"-"`
 	// Replanned marks a plan that holds only what has changed since the operation began.
 	Replanned bool
 

@@ -22,6 +22,8 @@ import (
 // input is a chart with the values that a deploy uses, ready to render.
 type input struct {
 	*chart.Prepared
+	// chart is the spec's, with the earlier defaults if those are reused.
+	chart   *chart.Chart
 	values  map[string]any
 	origins func() values.Origins
 }
@@ -49,6 +51,7 @@ func (spec Spec) prepare(before *history.Record) (*input, error) {
 			in.values = withoutWithdrawn(in.values, before.Config)
 		}
 	}
+	in.chart = c
 	var err error
 	in.Prepared, err = chart.Prepare(c, in.values, chart.PrepareOptions{SkipSchema: spec.SkipSchema, Origins: in.origins, Redactor: spec.Secrets})
 	return in, err

@@ -102,12 +102,12 @@ func TestDiffShowsThePlanOfTheUpgrade(t *testing.T) {
 	proxy := e.Proxy(nil)
 	saysRows(t, proxy.Try(append([]string{"diff"}, flags...)...).Exits(1).Stdout,
 		"~ Deployment/web replaces 4 pods: at most 5, at least 3 available",
-		"~ containers[app].image web:1.4 → web:1.5 chart changed",
+		"~ containers[app].image web:1.4 → web:1.5 image (--set)",
 		"! containers[app].env[LOG].value debug → info reverts an edit by kubectl-edit",
-		`- annotations.legacy "yes" dropped from the chart`,
+		`- annotations.legacy "yes" legacy (--set)`,
 		"= containers[mesh]",
 		"above 7\n above 8\n above 9\n - workers 2\n + workers 8\n below 0",
-		"+ ServiceAccount/modern\n + automountServiceAccountToken: false",
+		"+ ServiceAccount/modern newly rendered: legacy (--set)\n + automountServiceAccountToken: false",
 		"- Service/legacy",
 		"1 to create, 2 to update, 1 to delete, 1 unchanged, 1 outside edit reverted")
 	if writes := proxy.Writes(); len(writes) > 0 {

@@ -217,7 +217,7 @@ func (c Change) predicted(result *kube.Object) *Change {
 		return c.unchanged()
 	}
 	if c.Replaces() {
-		c.Fields = changed
+		c.Fields = replacedFields(changed, c.Fields)
 		return &c
 	}
 	c.Fields = filter(c.Fields, func(f merge.Field) bool {

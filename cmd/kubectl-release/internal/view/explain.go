@@ -14,6 +14,7 @@ import (
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/cause"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 	"example.com/kubectl-release/pkg/redact"
@@ -38,6 +39,8 @@ type Explanation struct {
 	Unchanged int          `json:"unchanged"`
 	Rules     []merge.Rule `json:"rules,omitempty"` // those that the objects mention
 	Notices   []string     `json:"notices,omitempty"`
+	// NoEffect lists the changed values that make no difference to any object.
+	NoEffect []cause.Cause `json:"noEffect,omitempty"`
 }
 
 type objectExplanation struct {
@@ -51,7 +54,7 @@ type objectExplanation struct {
 	Live        any `json:"live,omitempty"`
 	Desired     any `json:"desired,omitempty"`
 
-	Fields []merge.Field `json:"fields,omitempty"`
+	Fields []fieldExplanation `json:"fields,omitempty"`
 	// Routine counts the fields that were left out of Fields.
 	Routine int `json:"routine,omitempty"`
 
@@ -67,6 +70,11 @@ type objectExplanation struct {
 	annotationStays  bool
 
 	Alternatives []alternativeExplanation `json:"alternatives,omitempty"`
+}
+
+type fieldExplanation struct {
+	merge.Field
+	Causes []cause.Cause `json:"causes,omitempty"`
 }
 
 type alternativeExplanation struct {
@@ -87,7 +95,8 @@ type difference struct {
 
 // NewExplanation prepares the merges of a plan for printing.
 func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) {
-	e := &Explanation{Objects: []objectExplanation{}, Notices: p.Notices}
+	e := &Explanation{Objects: []objectExplanation{}}
+	e.NoEffect, e.Notices = noEffect(p)
 	m := newMasker(p.Secrets, opts.ShowSecrets)
 	used := map[string]bool{}
 	for _, c := range p.Changes {
@@ -98,7 +107,7 @@ func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) 
 			e.Unchanged++
 			continue
 		}
-		o, err := explainObject(c, m, opts)
+		o, err := explainObject(p, c, m, opts)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Ref, err)
 		}
@@ -111,10 +120,11 @@ func NewExplanation(p *release.Plan, opts ExplainOptions) (*Explanation, error) 
 	return redact.Strings(m.secrets, e), nil
 }
 
-func explainObject(c *plan.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
-	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: c.Problem, Consequence: c.Reason}
+func explainObject(p *release.Plan, c *plan.Change, m masker, opts ExplainOptions) (objectExplanation, error) {
+	o := objectExplanation{Ref: c.Ref, Action: c.Action, Notes: c.Notes, Problem: c.Problem}
+	o.Consequence, _ = objectCause(p, c)
 	if effect, ok := c.Effect(); ok && c.Writes() {
-		o.Consequence = joinPresent("; ", c.Reason, effectText(effect))
+		o.Consequence = joinPresent("; ", o.Consequence, effectText(effect))
 	}
 	o.Live, o.Desired = m.manifest(content(c.Live)), m.manifest(content(c.Desired))
 	o.Request = requestSentence(c)
@@ -124,7 +134,7 @@ func explainObject(c *plan.Change, m masker, opts ExplainOptions) (objectExplana
 	if c.Merge.Base != nil {
 		o.LastApplied = m.manifest(content(&kube.Object{Object: c.Merge.Base}))
 	}
-	o.explainFields(c.Fields, m, opts.All)
+	o.explainFields(p, c.Fields, m, opts.All)
 	o.explainAnnotation(c, m)
 	if c.Action == plan.Update && !c.Replaces() {
 		var patch any
@@ -184,14 +194,16 @@ func requestSentence(c *plan.Change) string {
 	return "A JSON merge patch is sent, with each changed list whole: this kind takes no strategic patch."
 }
 
-func (o *objectExplanation) explainFields(fields []merge.Field, m masker, all bool) {
+func (o *objectExplanation) explainFields(p *release.Plan, fields []merge.Field, m masker, all bool) {
 	const shortTable = 7
 	for _, f := range fields {
 		if f.Routine() && !all && len(fields) > shortTable {
 			o.Routine++
-		} else {
-			o.Fields = append(o.Fields, m.threeWay(f))
+			continue
 		}
+		shown := fieldExplanation{Field: m.threeWay(f)}
+		shown.Cause, shown.Causes = fieldCause(p, o.Ref, f)
+		o.Fields = append(o.Fields, shown)
 	}
 }
 

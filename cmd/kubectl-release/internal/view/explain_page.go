@@ -78,7 +78,7 @@ func textColumn(title, text string) HTML {
 	return El("div", El("h4", title), El("pre.version", strings.TrimSuffix(text, "\n")))
 }
 
-func threeWayRows(fields []merge.Field) HTML {
+func threeWayRows(fields []fieldExplanation) HTML {
 	value := func(value any) HTML {
 		if value == nil {
 			return El("td.dim", absentValue)

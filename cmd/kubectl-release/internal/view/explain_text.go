@@ -107,9 +107,10 @@ func (o objectExplanation) routineSentence() string {
 	return plural(o.Routine, "field") + " unchanged or filled in by the server (--all lists them)"
 }
 
-// ruleCell names the rule. A correction's name alone does not say enough, so it gets its cause.
-func ruleCell(f merge.Field) string {
-	if merge.IsCorrection(f.Rule) {
+// ruleCell names the rule. A correction's name alone does not say enough, so it gets its cause, as does a
+// field whose value or template is known.
+func ruleCell(f fieldExplanation) string {
+	if merge.IsCorrection(f.Rule) || len(f.Causes) > 0 {
 		return f.Rule + ": " + Line(strings.TrimPrefix(f.Cause, "kept: "))
 	}
 	if f.Manager != "" {

@@ -10,6 +10,7 @@ import (
 
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
+	"example.com/kubectl-release/pkg/cause"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/redact"
 	"example.com/kubectl-release/pkg/release"
@@ -45,6 +46,8 @@ type Report struct {
 	Hooks       []hookReport   `json:"hooks,omitempty"`
 	Reasons     []string       `json:"reasons,omitempty"`
 	Notices     []string       `json:"notices,omitempty"`
+	// NoEffect lists the changed values that make no difference to any object.
+	NoEffect []cause.Cause `json:"noEffect,omitempty"`
 
 	// refs names all objects and changed hooks, whether they are reported or not.
 	refs []kube.Ref
@@ -70,6 +73,7 @@ type objectReport struct {
 	Hook   string      `json:"hook,omitempty"` // the events of a hook
 	// Consequence says what happens to the object's pods, or why it is deleted, kept or adopted.
 	Consequence string           `json:"consequence,omitempty"`
+	Causes      []cause.Cause    `json:"causes,omitempty"` // of an object that is newly rendered, or no longer
 	Rollout     *rollout.Effect  `json:"rollout,omitempty"`
 	Notes       []string         `json:"notes,omitempty"`
 	Problem     string           `json:"problem,omitempty"`
@@ -87,13 +91,14 @@ type objectReport struct {
 }
 
 type fieldReport struct {
-	Path    string       `json:"path"`
-	Action  merge.Action `json:"action"`
-	Before  any          `json:"before,omitempty"`
-	After   any          `json:"after,omitempty"`
-	Cause   string       `json:"cause"`
-	Manager string       `json:"manager,omitempty"`
-	At      time.Time    `json:"at,omitzero"`
+	Path    string        `json:"path"`
+	Action  merge.Action  `json:"action"`
+	Before  any           `json:"before,omitempty"`
+	After   any           `json:"after,omitempty"`
+	Cause   string        `json:"cause"`
+	Causes  []cause.Cause `json:"causes,omitempty"`
+	Manager string        `json:"manager,omitempty"`
+	At      time.Time     `json:"at,omitzero"`
 
 	text *fieldText // set by withBlocks
 }
@@ -114,8 +119,9 @@ func wholeReport(p *release.Plan, opts ReportOptions) *Report {
 	r := &Report{
 		Title:     planTitle(p),
 		Operation: p.Operation, Name: p.Name, Namespace: p.Namespace, Revision: p.Revision,
-		Reasons: p.Reasons, Notices: p.Notices,
+		Reasons: p.Reasons,
 	}
+	r.NoEffect, r.Notices = noEffect(p)
 	idle, m := p.Unchanged(), newMasker(p.Secrets, opts.ShowSecrets)
 	for _, c := range p.Changes {
 		o := objectReport{Ref: c.Ref, Action: plan.Unchanged}
@@ -233,7 +239,8 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 		if isRoutine(f) || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
 			continue
 		}
-		field := fieldReport{Path: f.Path, Action: f.Action, Cause: causeText(f, p.Operation), Manager: f.Manager, At: f.At}
+		field := fieldReport{Path: f.Path, Action: f.Action, Manager: f.Manager, At: f.At}
+		field.Cause, field.Causes = fieldCause(p, c.Ref, f)
 		if !publishable || isImageOrCount(f) {
 			field.Before, field.After = m.field(f)
 		}
@@ -245,8 +252,10 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 	if !publishable {
 		o.Schema = m.schema(c.CRDSummary())
 	}
+	var reason string
+	reason, o.Causes = objectCause(p, c)
 	if c.Hook != nil {
-		o.Hook, o.Consequence = c.Hook.Event, joinPresent("; ", c.Hook.Event+" hook", c.Reason)
+		o.Hook, o.Consequence = c.Hook.Event, joinPresent("; ", c.Hook.Event+" hook", reason)
 		return o
 	}
 	var pods string
@@ -256,7 +265,7 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 			pods = recreateText(c.Ref, effect)
 		}
 	}
-	o.Consequence = joinPresent("; ", c.Reason, pods)
+	o.Consequence = joinPresent("; ", reason, pods)
 	o.onlyLastApplied = c.Action == plan.Update && o.Consequence+o.Problem == "" && len(o.Notes) == 0 && !c.Adopted &&
 		!slices.ContainsFunc(c.Fields, func(f merge.Field) bool { return f.Action != merge.Keep })
 	return o

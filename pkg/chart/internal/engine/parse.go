@@ -39,13 +39,7 @@ type parsedFile struct {
 
 // Parse parses the templates of a chart and its subcharts.
 func Parse(sources []Source) (*Program, error) {
-	// Deeper files come first, so that a parent's define replaces a subchart's. Of two files with one name the later counts.
-	sources = slices.Clone(sources)
-	slices.Reverse(sources)
-	slices.SortStableFunc(sources, func(a, b Source) int {
-		return cmp.Or(cmp.Compare(strings.Count(b.Name, "/"), strings.Count(a.Name, "/")), cmp.Compare(b.Name, a.Name))
-	})
-	sources = slices.CompactFunc(sources, func(a, b Source) bool { return a.Name == b.Name })
+	sources = inRunOrder(sources)
 
 	// Subcharts often bring copies of one library. Only the last copy's defines count, so only that is parsed.
 	parsers := make([]func() (parsedFile, error), len(sources))
@@ -65,6 +59,16 @@ func Parse(sources []Source) (*Program, error) {
 		files[i].Source = sources[i]
 	}
 	return &Program{files}, err
+}
+
+func inRunOrder(sources []Source) []Source {
+	// Deeper files come first, so that a parent's define replaces a subchart's. Of two files with one name the later counts.
+	sources = slices.Clone(sources)
+	slices.Reverse(sources)
+	slices.SortStableFunc(sources, func(a, b Source) int {
+		return cmp.Or(cmp.Compare(strings.Count(b.Name, "/"), strings.Count(a.Name, "/")), cmp.Compare(b.Name, a.Name))
+	})
+	return slices.CompactFunc(sources, func(a, b Source) bool { return a.Name == b.Name })
 }
 
 func parseText(name, text string) (parsedFile, error) {

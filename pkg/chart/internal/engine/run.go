@@ -23,6 +23,10 @@ type Options struct {
 	// OnRefusal, if set, hears of fail and required, which then do not stop the run.
 	OnRefusal func(message string)
 	Observer  Observer
+	// Skip, if set, names the files that are not run. Others can still include them.
+	Skip func(name string) bool
+	// OnFailure, if set, hears of each file that fails, which then does not stop the run.
+	OnFailure func(name string)
 }
 
 // run is the state of one Program.Run.
@@ -55,14 +59,17 @@ func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source
 		text string
 		err  error
 	}
-	files := slices.DeleteFunc(slices.Clone(p.files), func(file parsedFile) bool { return IsPartial(file.Name) })
+	files := slices.DeleteFunc(slices.Clone(p.files), func(file parsedFile) bool {
+		return IsPartial(file.Name) || opts.Skip != nil && opts.Skip(file.Name)
+	})
 	results := make(chan result, len(files))
 	go func() {
 		r := &run{Options: opts, done: ctx.Done(), nesting: map[string]int{}, parsed: map[string]parsedFile{}}
 		set := r.newSet(ctx, p.files)
 		for _, file := range files {
 			text, err := r.file(set, file.Source)
-			if results <- (result{text, err}); err != nil {
+			results <- result{text, err}
+			if err != nil && (opts.OnFailure == nil || ctx.Err() != nil) {
 				return
 			}
 		}
@@ -81,10 +88,14 @@ func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source
 				return fmt.Errorf("%s: %w", files[0].Name, err)
 			}
 		case next := <-results:
-			if next.err != nil {
+			switch {
+			case next.err == nil:
+				emit(files[0].Source, next.text)
+			case opts.OnFailure == nil || ctx.Err() != nil:
 				return cmp.Or(ctx.Err(), next.err)
+			default:
+				opts.OnFailure(files[0].Name)
 			}
-			emit(files[0].Source, next.text)
 			files = files[1:]
 		}
 	}

@@ -172,9 +172,14 @@ func (o *observer) invoke(name string, k kind, function reflect.Value, args []re
 	if err != nil {
 		panic(err) // text/template reports it as the error of the call
 	}
-	out := []reflect.Value{res.as(function.Type().Out(0))}
-	if function.Type().NumOut() == 2 {
-		out = append(out, reflect.Zero(function.Type().Out(1)))
+	return res.returnedBy(function.Type())
+}
+
+// returnedBy gives the result the types that a function returns.
+func (r result) returnedBy(signature reflect.Type) []reflect.Value {
+	out := []reflect.Value{r.as(signature.Out(0))}
+	if signature.NumOut() == 2 {
+		out = append(out, reflect.Zero(signature.Out(1)))
 	}
 	return out
 }

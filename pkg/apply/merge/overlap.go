@@ -1,0 +1,13 @@
+package merge
+
+import "strings"
+
+// Overlaps reports whether two fields of an object are the same, or one lies inside the other. The order of a list
+// is apart from what its items hold.
+func (f Field) Overlaps(other Field) bool {
+	if len(f.Path) > len(other.Path) {
+		f, other = other, f
+	}
+	rest, inside := strings.CutPrefix(other.Path, f.Path)
+	return inside && (rest == "" || f.Rule != RuleOrder && (rest[0] == '.' || rest[0] == '['))
+}
