@@ -70,6 +70,15 @@ func (r *Reader) check(ctx context.Context, p *plan.Plan, opts CheckOptions) (*p
 
 func dryRun(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 	result := send(ctx, client, step)
+	if step.Options.Apply && (result.Err != nil || step.Managers != nil) {
+		// A dry run cannot store the managers first. The patch has the same outcome, and gets clearer refusals.
+		step.Options.Apply = false
+		plain := dryRun(ctx, client, step)
+		if plain.Err == nil && (step.Managers == nil || kube.IsUnappliable(result.Err)) {
+			return result
+		}
+		return plain
+	}
 	cause, _ := apierrors.StatusCause(result.Err, metav1.CauseTypeFieldValueInvalid)
 	if cause.Field == "patch" {
 		// The server does not say which field of a patch has the wrong type. Of a whole object, it does.

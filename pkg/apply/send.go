@@ -33,6 +33,8 @@ func send(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 		if !apierrors.IsNotFound(err) {
 			e.Terminating, e.Err = err == nil && !gone, err
 		}
+	case step.Verb == plan.VerbPatch && opts.Apply:
+		e.After, e.Err = applyOnServer(ctx, client, step, opts)
 	case step.Verb == plan.VerbPatch:
 		var patch []byte
 		if patch, e.Err = conditionalPatch(step); e.Err == nil {
@@ -48,6 +50,23 @@ func send(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 		e.After, e.Err = client.Create(ctx, step.Resource, step.Body, opts)
 	}
 	return e
+}
+
+// applyOnServer takes fields from other managers. The plan has found those conflicts, and the precondition rules out others.
+func applyOnServer(ctx context.Context, client *kube.Client, step plan.Step, opts kube.WriteOptions) (*kube.Object, error) {
+	version := step.Precondition.ResourceVersion
+	if step.Managers != nil && !step.DryRun {
+		metadata := map[string]any{"managedFields": step.Managers, "resourceVersion": version}
+		patch, _ := json.Marshal(map[string]any{"metadata": metadata}) // decoded JSON always encodes
+		stored, err := client.Patch(ctx, step.Resource, step.Ref.Namespace, step.Ref.Name, types.MergePatchType, patch, kube.WriteOptions{})
+		if err != nil {
+			return nil, err
+		}
+		version = stored.GetResourceVersion()
+	}
+	// With the UID, it does not create an object that has gone meanwhile.
+	body := &kube.Object{Object: nested.With(step.Body.Object, string(step.Before.GetUID()), "metadata", "uid")}
+	return client.Apply(ctx, step.Resource, body, version, opts)
 }
 
 func deleteOptions(step plan.Step) metav1.DeleteOptions {

@@ -196,7 +196,7 @@ func (l *Lock) create(ctx context.Context, record *Record, purpose Purpose) erro
 
 func (l *Lock) pack(ctx context.Context, record *Record) ([]byte, error) {
 	record.Name, record.Namespace, record.Version = l.history.Name, l.store.namespace, l.version
-	record.ApplyMethod, record.Extra.Format = "csa", format
+	record.ApplyMethod, record.Extra.Format = cmp.Or(record.ApplyMethod, ClientSide), format
 	h, err := record.halves()
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ type Record struct {
 	Version   int    `json:"version"`
 	Info      Info   `json:"info"`
 	Hooks     []Hook `json:"hooks,omitempty"`
-	// ApplyMethod is "csa" in the records that we write; Helm 4 writes "ssa" too.
+	// ApplyMethod is ClientSide or ServerSide. Helm 3 writes none.
 	ApplyMethod string `json:"apply_method,omitempty"`
 	Extra       Extra  `json:"kubectl_release,omitzero"`
 	// Labels are the user's own labels on the record.
@@ -208,3 +208,12 @@ func (r *Record) Succeeded() bool {
 	return r.Info.Deleted.IsZero() && !strings.Contains(text, `"`+r.Name+`" failed`) &&
 		text != "Initial install underway" && text != "Preparing upgrade"
 }
+
+// The values of Record.ApplyMethod.
+const (
+	ClientSide = "csa"
+	ServerSide = "ssa"
+)
+
+// IsServerSide reports whether the revision was written by server-side apply.
+func (r *Record) IsServerSide() bool { return r.ApplyMethod == ServerSide }

@@ -134,7 +134,7 @@ func (c *Client) Do(ctx context.Context, req Request) ([]byte, error) {
 // MayHaveLanded reports whether the server may have carried out a write although it failed with err.
 func MayHaveLanded(err error) bool {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return status.ErrStatus.Code >= http.StatusInternalServerError && !IsWebhookDown(err)
+		return status.ErrStatus.Code >= http.StatusInternalServerError && !IsWebhookDown(err) && !IsUnappliable(err)
 	}
 	_, unreachable := errors.AsType[*UnreachableError](err)
 	return unreachable

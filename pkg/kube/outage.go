@@ -51,7 +51,7 @@ func IsOutage(err error) bool {
 		return true
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && (status.ErrStatus.Code >= http.StatusInternalServerError || status.ErrStatus.Code == http.StatusTooManyRequests)
+	return ok && !IsUnappliable(err) && (status.ErrStatus.Code >= http.StatusInternalServerError || status.ErrStatus.Code == http.StatusTooManyRequests)
 }
 
 // retryPolicy travels in a context, because it belongs to an operation and a client serves many.

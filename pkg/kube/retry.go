@@ -124,6 +124,9 @@ func (c *Client) attemptsFor(err error) int {
 		if IsWebhookDown(err) {
 			return 1 // only the caller knows whether the webhook is on its way
 		}
+		if IsUnappliable(err) {
+			return 1
+		}
 		return 7 // about two seconds, since this is also the code of some errors that will never pass
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return maxAttempts
@@ -134,6 +137,12 @@ func (c *Client) attemptsFor(err error) int {
 // IsWebhookDown reports whether the API server could not get an answer from an admission or conversion webhook.
 func IsWebhookDown(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+}
+
+// IsUnappliable reports whether server-side apply could not fit an object to its schema, as with an unknown field or
+// two list items of one key. The server answers that with a 500.
+func IsUnappliable(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed")
 }
 
 // shareConnection holds back all requests but the first until that one has a connection. Requests that

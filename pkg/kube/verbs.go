@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"example.com/kubectl-release/internal/nested"
 )
 
 // FieldManager is the name under which we write. It is Helm's, so that Helm's server-side apply meets no
@@ -49,6 +51,8 @@ type WriteOptions struct {
 	Strict bool // refuse unknown and duplicate fields
 	// Manager is the field manager, if that is not FieldManager.
 	Manager string
+	// Apply makes a create a server-side apply.
+	Apply bool
 	// Once is as in Request.
 	Once bool
 }
@@ -58,6 +62,9 @@ func (o WriteOptions) Query() url.Values {
 	query := url.Values{"fieldManager": {cmp.Or(o.Manager, FieldManager)}}
 	if o.DryRun {
 		query.Set("dryRun", metav1.DryRunAll)
+	}
+	if o.Apply {
+		query.Set("force", "true")
 	}
 	if o.Strict {
 		query.Set("fieldValidation", metav1.FieldValidationStrict)
@@ -106,11 +113,19 @@ func (c *Client) List(ctx context.Context, res Resource, namespace string, opts 
 
 // Create makes obj and returns it as stored.
 func (c *Client) Create(ctx context.Context, res Resource, obj *Object, opts WriteOptions) (*Object, error) {
+	if opts.Apply {
+		// No object has this version, so the apply meets a conflict if there is one, and creates it otherwise.
+		return c.Apply(ctx, res, obj, "1", opts)
+	}
 	return c.write(ctx, http.MethodPost, res.Path(obj.GetNamespace(), ""), obj, opts)
 }
 
 // Check is Create for a caller that needs only the verdict, as of a dry run. It spares both sides the reply.
 func (c *Client) Check(ctx context.Context, res Resource, obj *Object, opts WriteOptions) error {
+	if opts.Apply {
+		_, err := c.Create(ctx, res, obj, opts)
+		return err
+	}
 	body, err := json.Marshal(obj.Object)
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", RefOf(obj), err)
@@ -127,6 +142,23 @@ func (c *Client) Update(ctx context.Context, res Resource, obj *Object, opts Wri
 // Patch changes one object and returns it as stored.
 func (c *Client) Patch(ctx context.Context, res Resource, namespace, name string, patchType types.PatchType, patch []byte, opts WriteOptions) (*Object, error) {
 	return c.object(ctx, Request{Method: http.MethodPatch, Path: res.Path(namespace, name), Query: opts.Query(), Body: patch, ContentType: string(patchType)})
+}
+
+// Apply is a server-side apply that takes fields from other managers. It lands only on the given resourceVersion, if
+// that is not empty.
+func (c *Client) Apply(ctx context.Context, res Resource, obj *Object, version string, opts WriteOptions) (*Object, error) {
+	fields := obj.Object
+	if opts.Apply = true; version != "" {
+		fields = nested.With(fields, version, "metadata", "resourceVersion")
+	}
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", RefOf(obj), err)
+	}
+	return c.object(ctx, Request{
+		Method: http.MethodPatch, Path: res.Path(obj.GetNamespace(), obj.GetName()), Query: opts.Query(),
+		Body: body, ContentType: string(types.ApplyYAMLPatchType), Once: opts.Once,
+	})
 }
 
 // Delete deletes one object. It reports whether the object is gone already, or still waits for a

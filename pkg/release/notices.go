@@ -26,8 +26,9 @@ func (op *operation) reasons(spec Spec) []string {
 	}
 	before := op.past.Good
 	return append(op.recordChanges(before, op.record), those(map[string]bool{
-		"description changed": spec.Description != "" && op.Secrets.Text(spec.Description) != before.Info.Description,
-		"--force-revision":    spec.ForceRevision,
+		"description changed":        spec.Description != "" && op.Secrets.Text(spec.Description) != before.Info.Description,
+		"moves to server-side apply": op.request.ServerSide && !before.IsServerSide(),
+		"--force-revision":           spec.ForceRevision,
 	})...)
 }
 

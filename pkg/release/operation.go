@@ -65,6 +65,9 @@ func (r *Release) newOperation(s *snapshot, kind Operation, opts Options, record
 	// A revision is taken apart, and restored, in the order in which it was applied.
 	record.Extra.Ordered = record.Extra.Ordered || opts.Ordered
 	op.request.Revision, op.request.Ordered = op.plan.Revision, record.Extra.Ordered
+	if err := op.chooseMode(); err != nil {
+		return nil, err
+	}
 	for _, err := range s.Corrupt {
 		op.addNotices(err.Error() + "; what only that revision made is left alone")
 	}

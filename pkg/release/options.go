@@ -44,6 +44,8 @@ const (
 // Options are the choices that the operations share. The zero value is the safe default.
 type Options struct {
 	plan.Options
+	// KeepMode sets ServerSide if this plugin last applied the release on the server.
+	KeepMode    bool
 	DryRun      DryRun
 	NoHooks     bool
 	Wait        Wait

@@ -28,6 +28,7 @@ func (op *operation) markPending() {
 	default:
 		record.Info.Status = history.PendingRollback
 	}
+	op.recordMode()
 	if op.origins != nil {
 		record.Extra.Origins = op.origins()
 	}

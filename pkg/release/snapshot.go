@@ -74,7 +74,7 @@ func (r *Release) revisions(h *history.History, records []*history.Record) ([]pl
 		}
 		// A hook that cannot be read only leaves its object unknown.
 		hooks, _ := r.decoder.hooks(withoutTests(record.Hooks))
-		revisions[i] = plan.Revision{Objects: objects, Hooks: hooks, CRDFiles: crdNames(record.Extra.CRDs)}
+		revisions[i] = plan.Revision{Objects: objects, Hooks: hooks, CRDFiles: crdNames(record.Extra.CRDs), ServerSide: record.IsServerSide()}
 		if record.Succeeded() {
 			continue
 		}

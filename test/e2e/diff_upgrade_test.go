@@ -41,7 +41,7 @@ func TestDiffUpgradeHasHelmDiffsExitCodes(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--set image=": "would be refused", "-f absent.yaml": "absent.yaml", "--nonsense": "unknown flag", "extra": "unexpected argument",
 		"--context prod": "--kube-context", "--kube-context absent": "absent", "--output dyff": "use one of", "--dry-run": "template",
-		"--server-side true": "not supported", "--find-renames 0.5": "not supported", "--suppress-output-line-regex (": "missing closing",
+		"--find-renames 0.5": "not supported", "--suppress-output-line-regex (": "missing closing",
 	} {
 		repoSame(t, "the output with "+flags, diff(flags).Exits(1).Says(want).Stdout, "")
 	}

@@ -52,9 +52,13 @@ func (m *merger) splitAppended(p *place) (own, appended []any) {
 func (m *merger) mergeBeside(p *place, own, appended []any) (any, bool) {
 	m.foreign++
 	if slices.EqualFunc(list(p.desired), own, p.schema.item().same) {
+		if p.desired != nil {
+			m.substitute(p, p.live)
+		}
 		return m.keep(p, RuleAppended, "a controller appended to it")
 	}
 	merged := slices.Concat(list(p.schema.withoutNulls(p.desired)), appended)
+	m.substitute(p, merged)
 	outcome := *p
 	outcome.desired = merged
 	m.record(&outcome, Field{Action: Change, Rule: RuleAppended, Cause: "chart changed; keeps what a controller appended"})

@@ -63,12 +63,7 @@ func (m *merger) atomicAround(p *place) *place {
 // edit in an atomic map of a custom resource without its schema, which an unchanged release does not read.
 func (m *merger) ownedWhole(p *place) bool {
 	setsWhole := func(o owner) bool {
-		if o.subresource != "" || slices.Contains(m.ours, o.name) {
-			return false
-		}
-		path := p.managedPath()
-		depth, leaf := o.reach(path)
-		return leaf && depth == len(path)
+		return o.subresource == "" && !slices.Contains(m.ours, o.name) && o.ownsWhole(p.managedPath())
 	}
 	setsPart := func(o owner) bool {
 		depth, leaf := o.reach(p.managedPath())

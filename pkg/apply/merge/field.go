@@ -41,6 +41,8 @@ type Field struct {
 	// At is when that manager last wrote to the object.
 	Manager string    `json:"manager,omitempty"`
 	At      time.Time `json:"at,omitzero"`
+	// Conflict says, under server-side apply, that the change overwrites a value that Manager owns.
+	Conflict bool `json:"conflict,omitempty"`
 	// Secret says that the values must not be shown; see Masked.
 	Secret bool `json:"secret,omitempty"`
 }

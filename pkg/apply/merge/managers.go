@@ -28,6 +28,8 @@ func (m manager) isPerson() bool {
 // owner is one entry of managedFields. Most merges never ask for its fields, so they are parsed on first use.
 type owner struct {
 	manager
+	entry       map[string]any
+	applies     bool // by server-side apply
 	subresource string
 	fields      func() *fieldpath.Set
 }
@@ -38,6 +40,8 @@ func ownersOf(live map[string]any) []owner {
 		at, _ := time.Parse(time.RFC3339, text(dig(entry, "time"))) // the time is optional
 		owners = append(owners, owner{
 			manager:     manager{name: text(dig(entry, "manager")), at: at},
+			entry:       object(entry),
+			applies:     dig(entry, "operation") == "Apply",
 			subresource: text(dig(entry, "subresource")),
 			fields: sync.OnceValue(func() *fieldpath.Set {
 				set := &fieldpath.Set{}
@@ -77,8 +81,15 @@ func (m *merger) outsider(p *place) manager {
 
 // reach says how many steps of path the owner's fields have, and whether they end there in a leaf. Fields that
 // end early count only if they do, which is how a value that is replaced whole is recorded.
-func (o owner) reach(path fieldpath.Path) (depth int, leaf bool) {
-	set := o.fields()
+func (o owner) reach(path fieldpath.Path) (depth int, leaf bool) { return reach(o.fields(), path) }
+
+// ownsWhole reports whether the owner has set what is at path as one value.
+func (o owner) ownsWhole(path fieldpath.Path) bool {
+	depth, leaf := o.reach(path)
+	return leaf && depth == len(path)
+}
+
+func reach(set *fieldpath.Set, path fieldpath.Path) (depth int, leaf bool) {
 	for i, step := range path {
 		below, goesOn := set.Children.Get(step)
 		switch {

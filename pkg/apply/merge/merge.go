@@ -3,7 +3,7 @@
 //
 // The plain three-way merge (walk.go, list.go) visits each field of the three versions. At each it first asks
 // the corrections (rules.go), which cover what the plain merge gets wrong. The patch is the difference between
-// the live object and the outcome (patch.go). Alternatives shows what kubectl's own patch would do instead.
+// the live object and the outcome (patch.go); server_side.go gets there by a server-side apply. Alternatives shows what kubectl's own patch would do instead.
 package merge
 
 import (
@@ -34,6 +34,8 @@ type Input struct {
 	Outside Outside
 	// Kept asks for the fields that stay, too, and for a check of each against the annotation.
 	Kept bool
+	// ServerSide asks for Result.Apply and for conflicts. The object then gets no last-applied annotation.
+	ServerSide bool
 }
 
 // Scaler is something that sets an object's replicas.
@@ -51,6 +53,8 @@ type Result struct {
 	// Patch is nil if there is nothing to send, or the object is to be created. It is right only for the live
 	// object that it was computed from, so send it with that object's metadata.resourceVersion.
 	Patch []byte
+	// Apply is set for an update under Input.ServerSide. It has the same outcome as Patch.
+	Apply *Apply
 	// Merged is the object after the patch, before the server's defaults, or the body of a create. It shares
 	// values with the inputs: copy it before changing it.
 	Merged map[string]any
@@ -85,9 +89,12 @@ func Merge(in Input) (*Result, error) {
 		}
 	}
 	var err error
-	result.AnnotationAfter, err = lastapplied.Encode(in.Desired, annotationsOf(result.Merged))
-	if err != nil {
-		return nil, err
+	if !in.ServerSide {
+		if result.AnnotationAfter, err = lastapplied.Encode(in.Desired, annotationsOf(result.Merged)); err != nil {
+			return nil, err
+		}
+	} else if in.Live != nil {
+		result.Apply = m.apply(root)
 	}
 	if result.AnnotationAfter != lastapplied.Text(result.Merged) {
 		result.Merged = withAnnotation(result.Merged, result.AnnotationAfter)
@@ -97,6 +104,9 @@ func Merge(in Input) (*Result, error) {
 	}
 	return result, err
 }
+
+// Writes reports whether an object that exists has to be written.
+func (r *Result) Writes() bool { return r.Patch != nil || r.Apply != nil && r.Apply.TakesOver }
 
 // Replacement returns the body of a replace: the manifest alone, with the live resourceVersion. Of all that
 // others have set, only an autoscaler's count is kept.

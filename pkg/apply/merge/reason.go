@@ -124,6 +124,9 @@ func (m *merger) record(p *place, f Field) {
 				m.forgotten[f.Path] = true
 			}
 		}
+		if f.Action != Keep {
+			m.markConflict(p, &f)
+		}
 		if !IsCorrection(f.Rule) {
 			f.Rule = cmp.Or(m.enablingRule(p), f.Rule)
 		}

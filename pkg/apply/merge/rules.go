@@ -101,6 +101,7 @@ var corrections = []correction{
 	{Rule{Name: "name-clash", Summary: "A port that was renumbered by hand gives way to the chart's port of that name."}, nameClash},
 	{Rule{Name: "atomic", Summary: "A map that the API calls atomic, such as a selector, is one value, so what others put in it goes."}, inAtomicMap},
 	{Rule{Name: RuleAddedByHand, Summary: "A strict repair removes a field that no manifest has had, and that was set with kubectl."}, addedByHand},
+	{Rule{Name: RuleOwnedByAnother, Summary: "Under server-side apply, a dropped field stays if another manager owns it."}, ownedByAnother},
 }
 
 // Rules lists every rule: those of the plain three-way merge, then the corrections.

@@ -25,10 +25,14 @@ type merger struct {
 	foreign int // how many keep something that someone else has set
 	// forgotten holds the paths of fields that one of our managers set, and no applied version has.
 	forgotten map[string]bool
+	notes     applyNotes
 }
 
+// ourManager is Helm's name, under which this program writes.
+const ourManager = "helm"
+
 func newMerger(in Input, corrections []correction) *merger {
-	ours := []string{"helm"} // this program writes under Helm's name
+	ours := []string{ourManager}
 	if len(in.Applied) == 0 {
 		// A corrupt annotation is as good as none: nothing is deleted, and it is written afresh.
 		if recorded, _ := lastapplied.Read(in.Live); recorded != nil {
@@ -44,7 +48,7 @@ func newMerger(in Input, corrections []correction) *merger {
 
 func (m *merger) root() *place {
 	desired := withMarks(withMarks(m.schema.sendable(m.Desired), "labels", m.Labels), "annotations", m.Annotations)
-	root := &place{schema: m.schema, live: m.Live, desired: desired, named: true}
+	root := &place{schema: m.schema, live: m.Live, desired: m.ownCopy(desired), named: true}
 	for _, version := range m.Applied {
 		root.applied = append(root.applied, m.schema.sendable(version))
 	}
@@ -57,9 +61,18 @@ func (m *merger) root() *place {
 
 // merge returns the outcome at p, nil for absent, and whether that differs from the live value.
 func (m *merger) merge(p *place) (value any, changed bool) {
+	value, changed = m.decide(p)
+	m.noteOutcome(p, value, changed)
+	return value, changed
+}
+
+func (m *merger) decide(p *place) (value any, changed bool) {
 	for _, c := range m.corrections {
 		switch verdict := c.decide(m, p); verdict.action {
 		case Keep:
+			if p.desired != nil {
+				m.substitute(p, p.live)
+			}
 			return m.keep(p, c.Name, verdict.cause)
 		case Remove:
 			return m.remove(p, c.Name, verdict.cause)

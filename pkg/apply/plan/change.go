@@ -84,6 +84,7 @@ type Change struct {
 	body        *kube.Object // what a create or a replace sends
 	patch       []byte
 	patchType   types.PatchType
+	apply       *merge.Apply   // sent in place of the patch
 	manager     string         // the field manager, if it is not our own
 	terminating *kube.Object   // the object under this name that is deleted, but not gone yet
 	running     []*kube.Object // Jobs and Pods of an earlier run, which must end first
@@ -104,6 +105,14 @@ func (c *Change) Writes() bool { return c.Action != Unchanged && c.Action != Kee
 
 // Replaces reports whether an update sends the whole object in place of a patch.
 func (c *Change) Replaces() bool { return c.Action == Update && c.patch == nil }
+
+// IsServerSide reports whether the change is written by a server-side apply.
+func (c *Change) IsServerSide() bool {
+	return c.Action == Update && c.apply != nil || (c.Action == Create || c.Action == Recreate) && c.Input.ServerSide
+}
+
+// TakesOver reports whether an update moves the object from another mode to server-side apply.
+func (c *Change) TakesOver() bool { return c.IsServerSide() && c.apply != nil && c.apply.TakesOver }
 
 func (c *Change) dropsWorkload() bool { return c.Action == Delete && rollout.IsWorkload(c.Ref) }
 
@@ -150,12 +159,20 @@ func (c Change) merged(mode mergeMode) (*Change, error) {
 		c.Action, c.body = Update, &kube.Object{Object: whole}
 		c.Predicted = c.body
 		return &c, err
-	case result.Patch == nil:
+	case !result.Writes():
 		c.Action = Unchanged
-	default:
-		c.Action, c.patch, c.patchType = Update, result.Patch, result.PatchType
+		return &c, nil
 	}
-	return &c, nil
+	return c.updated(), nil
+}
+
+// updated sends what c.Merge has worked out.
+func (c Change) updated() *Change {
+	c.Action, c.patch, c.patchType, c.apply = Update, c.Merge.Patch, c.Merge.PatchType, c.Merge.Apply
+	if c.patch == nil { // only its managers change
+		c.patch = []byte("{}")
+	}
+	return &c
 }
 
 // created makes body anew, in the place of the live object if there is one.
@@ -177,7 +194,7 @@ func (c Change) patchedTo(target *kube.Object) *Change {
 	if string(patch) == "{}" {
 		return c.unchanged()
 	}
-	c.Action, c.patch, c.patchType = Update, patch, types.MergePatchType
+	c.Action, c.patch, c.patchType, c.apply = Update, patch, types.MergePatchType, nil
 	return &c
 }
 
@@ -247,8 +264,12 @@ func (c Change) withRestartMark(value any, cause string) *Change {
 	_ = kjson.Unmarshal(result.Patch, &patch) // there may be none
 	text, _ := json.Marshal(value)            // so that a null stays in the patch
 	result.Patch, _ = json.Marshal(nested.With(patch, json.RawMessage(text), path...))
-	c.Action, c.patch, c.patchType = Update, result.Patch, result.PatchType
-	return &c
+	if apply := result.Apply; apply != nil && value != nil {
+		result.Apply = &merge.Apply{Body: nested.With(apply.Body, value, path...), Managers: apply.Managers, TakesOver: apply.TakesOver}
+	} else {
+		result.Apply = nil // an apply removes only what we own, and the mark may be nobody's
+	}
+	return c.updated()
 }
 
 func (c Change) at(place position) *Change {

@@ -70,7 +70,10 @@ func (p *Plan) dryRun(step Step) Step {
 func (p *Plan) dryCreate(c *Change) Step {
 	step := p.writeStep(c)
 	step.DryRun = true
-	if old := cmp.Or(c.Live, c.terminating); old != nil && isService(c.Ref) {
+	old := cmp.Or(c.Live, c.terminating)
+	// Only a plain create is judged before the server finds that the name is taken.
+	step.Options.Apply = step.Options.Apply && old == nil
+	if old != nil && isService(c.Ref) {
 		step.Body = withoutAllocations(step.Body, old)
 	}
 	if p.newNamespaces[c.Ref.Namespace] {
@@ -213,7 +216,7 @@ func (c Change) predicted(result *kube.Object) *Change {
 	}
 	c.Predicted = result
 	changed := merge.Compare(c.Live.Object, result.Object, c.Input.Schema)
-	if len(changed) == 0 && SameContent(c.Live, result) { // only the first sees a status that the chart sets
+	if len(changed) == 0 && SameContent(c.Live, result) && !c.TakesOver() { // only the first sees a status that the chart sets
 		return c.unchanged()
 	}
 	if c.Replaces() {

@@ -126,7 +126,7 @@ func (p *planner) mayChange(at located) bool {
 	in := p.mergeInput(at, p.live(at))
 	in.Schema = p.withStatus(nil, at.resource, in)
 	result, err := merge.Merge(in)
-	return err != nil || result.Patch != nil
+	return err != nil || result.Writes()
 }
 
 // schemaOf prefers a CRD in this plan to the one in the cluster.
@@ -150,7 +150,7 @@ func (p *planner) schemaOf(res kube.Resource) *merge.Schema {
 func (p *planner) mergeInput(at located, live *kube.Object) merge.Input {
 	in := merge.Input{
 		Desired: at.Object.Object, HookEdits: p.HookEdits[at.ref], Kept: p.KeptFields, Outside: p.Outside.of(at),
-		Labels: p.Owner.labels(), Annotations: p.Owner.annotations(),
+		Labels: p.Owner.labels(), Annotations: p.Owner.annotations(), ServerSide: p.ServerSide,
 	}
 	if before := p.past[at.ref]; before != nil {
 		in.Applied = before.versions
@@ -203,9 +203,9 @@ func (p *planner) decideObject(c Change, at located, shared mergeContext) *Chang
 		next.Expired = before != nil && kube.Expires(before.Object)
 		return p.keepOrphanCount(next)
 	case ownerless:
-		return next
+		return p.checkConflicts(next)
 	}
-	next = p.noteClaims(p.checkOwner(*next))
+	next = p.checkConflicts(p.noteClaims(p.checkOwner(*next)))
 	if next.Action == Recreate && next.Problem == "" {
 		return p.checkRecreate(*next)
 	}

@@ -22,6 +22,8 @@ type Revision struct {
 	CRDFiles []string
 	// Adopted lists the objects that a revision found in place. If it never succeeded, they are not ours to delete.
 	Adopted []kube.Ref
+	// ServerSide marks a revision that was applied on the server.
+	ServerSide bool
 	// Failed marks a revision that may not have made all its objects.
 	Failed bool
 	// Began, by the server's clock, stands in for Adopted in a revision of Helm's: older objects were found in place.
@@ -39,6 +41,9 @@ type Options struct {
 	KeptFields    bool     // list the fields that stay, too
 	SkipPreflight bool     // make no dry run before the first write
 	Ordered       bool     // apply and delete in the order of Argo CD's sync waves and werf's weights
+	// ServerSide creates and updates objects by server-side apply. A change to a field that another manager owns is
+	// then refused, unless ForceConflicts is set. The three-way merge overwrites such fields in any case.
+	ServerSide, ForceConflicts bool
 	// RestartOnChange replaces the pods that read a ConfigMap or a Secret which the plan changes.
 	RestartOnChange bool
 

@@ -57,10 +57,12 @@ type Step struct {
 
 	Phase    Phase         `json:"-"`
 	Resource kube.Resource `json:"-"`
-	// Before is the object that the step was planned from. Body is what a create or a replace sends.
+	// Before is the object that the step was planned from. Body is what a create, a replace or a server-side apply sends.
 	Before, Body *kube.Object    `json:"-"`
 	Patch        []byte          `json:"-"`
 	PatchType    types.PatchType `json:"-"`
+	// Managers is the managedFields that a server-side apply stores first; see merge.Apply.
+	Managers []any `json:"-"`
 	// Options are those of a create, a patch or a replace.
 	Options kube.WriteOptions `json:"-"`
 	// Change is what the step is a part of; nil for a step that is about the whole release.
@@ -132,6 +134,9 @@ func (p *Plan) writeStep(c *Change) Step {
 		s = p.step(c, VerbPatch, c.Live)
 	}
 	s.Body, s.Patch, s.PatchType = c.body, c.patch, c.patchType
+	if s.Options.Apply = c.IsServerSide(); s.Options.Apply && s.Verb == VerbPatch {
+		s.Body, s.Managers = &kube.Object{Object: c.apply.Body}, c.apply.Managers
+	}
 	return s
 }
 

@@ -91,6 +91,8 @@ func (u Undo) request() Request {
 		good := failed.lastGood()
 		r.Goal, r.Desired, r.OtherCRDs, r.HookEdits = ToRollBack, good.Objects, good.CRDFiles, failed.HookEdits
 		r.Applied = append(slices.Clip(failed.Applied), last)
+		// A manifest that was never applied on the server may hold what that refuses.
+		r.ServerSide, r.ForceConflicts = failed.ServerSide && good.ServerSide, true
 		return r
 	}
 	tried, latest := u.Journal.firstWrites(), u.Journal.latest()

@@ -116,7 +116,6 @@ func addFixedHelmDiffFlags(flags *pflag.FlagSet) {
 		{"three-way-merge", "", "true", []string{"true"}, "the chart is always merged with the live objects"},
 		{"normalize-manifests", "", "true", []string{"true"}, "objects are always compared, and not their layout"},
 		{"include-crds", "", "true", []string{"true"}, "an upgrade applies crds/; add --skip-crds to leave it out"},
-		{"server-side", "", "", []string{"false", "auto"}, "each patch is computed here; leave the flag out"},
 		{"dry-run", "", "client", []string{"server", "none", "false"}, "this diff always reads the cluster; use 'template' to render without one"},
 		{"find-renames", "D", "", []string{"0"}, "a renamed object is deleted and made again, and is shown that way"},
 	} {

@@ -13,6 +13,7 @@ import (
 // changeFlags decide what a plan may do to objects.
 type changeFlags struct {
 	opts        plan.Options
+	serverSide  string
 	noHooks     bool
 	showSecrets bool
 }
@@ -36,6 +37,17 @@ func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects whole in place of patching them, which drops what others added")
 	flags.BoolVar(&f.opts.ForceReplace, "force", false, "the same as --force-replace")
 	_ = flags.MarkHidden("force")
+	f.serverSide = "false"
+	flags.Var(choice{&f.serverSide, []string{"false", "true", "auto"}}, "server-side", "use server-side apply in place of the three-way merge (auto keeps the mode that this plugin last used)")
+	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
+		flags.Lookup("server-side").NoOptDefVal = "true"
+	}
+	flags.BoolVar(&f.opts.ForceConflicts, "force-conflicts", false, "under server-side apply, take the fields that other managers own, as the three-way merge always does")
+}
+
+func (f *changeFlags) fill(opts *release.Options) {
+	opts.Options, opts.NoHooks = f.opts, f.noHooks
+	opts.ServerSide, opts.KeepMode = f.serverSide == "true", f.serverSide == "auto"
 }
 
 // planFlags decide the plan of an install or an upgrade. diff and explain share them, so that a preview is the
@@ -78,7 +90,8 @@ func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
 func (f *planFlags) read(ctx context.Context, a *app, chartRef string) (release.Spec, error) {
 	spec := f.spec
 	spec.Secrets = a.secrets
-	spec.Options.Options, spec.NoHooks, spec.SkipSchema = f.opts, f.noHooks, f.render.skipSchema
+	spec.SkipSchema = f.render.skipSchema
+	f.fill(&spec.Options)
 	switch {
 	case f.resetValues:
 		spec.Reuse = release.ReuseNothing

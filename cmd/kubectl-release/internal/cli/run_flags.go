@@ -22,10 +22,8 @@ type runFlags struct {
 	wait     string
 	dryRun   string
 	confirm  bool
-	// serverSide, forceConflicts and recreatePods are Helm's, and are there to be refused with the reason.
-	serverSide     string
-	forceConflicts bool
-	recreatePods   bool
+	// recreatePods is Helm's, and is there to be refused with the reason.
+	recreatePods bool
 }
 
 var (
@@ -62,15 +60,8 @@ func (f *runFlags) addRevisionFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.opts.WaitForJobs, "wait-for-jobs", false, "wait until the release's Jobs are complete")
 	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "after a failure that is not undone, delete the objects that it created")
 	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "revisions to keep; 0 keeps all")
-	flags.Var(choice{&f.serverSide, []string{"false", "auto", "true"}}, "server-side", "false or auto; the merge is always done here")
-	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
-		flags.Lookup("server-side").NoOptDefVal = "true"
-	}
 	flags.BoolVar(&f.recreatePods, "recreate-pods", false, "refused: use restart")
 	_ = flags.MarkHidden("recreate-pods")
-	flags.BoolVar(&f.forceConflicts, "force-conflicts", false, "refused: a three-way merge has no conflicts")
-	_ = flags.MarkHidden("server-side")
-	_ = flags.MarkHidden("force-conflicts")
 }
 
 func defaultMaxHistory() int {
@@ -84,19 +75,16 @@ func defaultMaxHistory() int {
 func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (release.Options, *view.Display, error) {
 	opts := f.opts
 	switch {
-	case f.serverSide == "true":
-		return opts, nil, errors.New("--server-side is not supported: each patch is computed here, so that the plan can show it\nLeave the flag out. Releases that Helm applied server-side work as they are")
 	case f.recreatePods:
 		return opts, nil, errors.New("--recreate-pods is not supported: it deletes all pods at once\nRun 'kubectl release restart' afterwards, which replaces them within their rollout's limits")
-	case f.forceConflicts:
-		return opts, nil, errors.New("--force-conflicts is for server-side apply, and a three-way merge has no conflicts\nLeave the flag out: the chart's fields win, and the plan shows each edit that this reverts")
 	case opts.Timeout < 0 || opts.MaxHistory < 0:
 		return opts, nil, errors.New("--timeout and --history-max cannot be negative")
 	}
 	if opts.Settle != nil && *opts.Settle > 0 && waits[f.wait] == release.WaitForHooks {
 		return opts, nil, errors.New("--settle is a part of the wait, which --wait=" + f.wait + " turns off\nLeave one of them out")
 	}
-	opts.Options, opts.NoHooks, opts.Wait, opts.DryRun = change.opts, change.noHooks, waits[f.wait], dryRuns[f.dryRun]
+	change.fill(&opts)
+	opts.Wait, opts.DryRun = waits[f.wait], dryRuns[f.dryRun]
 	outliveClosedPipe()
 	display := f.progress.start(a)
 	if f.confirm {

@@ -136,7 +136,9 @@ func explainObject(p *release.Plan, c *plan.Change, m masker, opts ExplainOption
 	}
 	o.explainFields(p, c.Fields, m, opts.All)
 	o.explainAnnotation(c, m)
-	if c.Action == plan.Update && !c.Replaces() {
+	if c.Action == plan.Update && c.IsServerSide() {
+		o.PatchType, o.Patch = types.ApplyYAMLPatchType, m.manifest(c.Merge.Apply.Body)
+	} else if c.Action == plan.Update && !c.Replaces() {
 		var patch any
 		if err := kjson.Unmarshal(c.Merge.Patch, &patch); err != nil {
 			return o, err
@@ -170,6 +172,12 @@ func requestSentence(c *plan.Change) string {
 	switch {
 	case c.Problem != "" && c.Merge == nil:
 		return "Nothing is sent."
+	case c.Action == plan.Create && c.IsServerSide():
+		return "It does not exist, so a server-side apply of the manifest creates it."
+	case c.Action == plan.Update && c.IsServerSide() && c.Merge.Apply.Managers != nil:
+		return "Its managedFields are first changed so that we own the fields that go, and none of those that stay outside the manifest. A server-side apply follows."
+	case c.Action == plan.Update && c.IsServerSide():
+		return "A server-side apply is sent: the server sets these fields, and removes those that only we owned and no longer send."
 	case c.Action == plan.Create:
 		return "It does not exist, so there is nothing to merge: the manifest is sent whole, with its annotation."
 	case c.Action == plan.Delete:
@@ -221,7 +229,9 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	case len(merge.Compare(lastapplied.Redact(recorded), lastapplied.Redact(c.Merge.Base), c.Input.Schema)) > 0:
 		base = "The annotation is not what was applied last, so that version comes from the recorded revisions."
 	}
-	if after == "" {
+	if c.Input.ServerSide {
+		size = "Server-side apply needs no annotation: managedFields say who owns each field."
+	} else if after == "" {
 		size = "The manifest is too large for an annotation, so it gets none."
 	} else if c.Ref.Is("", kube.Secrets.Kind) {
 		size = "A Secret's annotation gets its key names without their values."

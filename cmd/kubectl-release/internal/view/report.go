@@ -265,7 +265,9 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 			pods = recreateText(c.Ref, effect)
 		}
 	}
-	o.Consequence = joinPresent("; ", reason, pods)
+	if o.Consequence = joinPresent("; ", reason, pods); c.TakesOver() {
+		o.Consequence = joinPresent("; ", o.Consequence, "moves to server-side apply")
+	}
 	o.onlyLastApplied = c.Action == plan.Update && o.Consequence+o.Problem == "" && len(o.Notes) == 0 && !c.Adopted &&
 		!slices.ContainsFunc(c.Fields, func(f merge.Field) bool { return f.Action != merge.Keep })
 	return o
