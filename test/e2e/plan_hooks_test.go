@@ -101,7 +101,7 @@ func TestAHookNeverRunsTwiceAtOnce(t *testing.T) {
 		}
 	}
 	leftRunning := func(patches ...string) func(*testing.T, *testenv.Env) {
-		return func(t *testing.T, e *testenv.Env) {
+		return func(_ *testing.T, e *testenv.Env) {
 			args := deploying(e, "", aConfigMap("main", ""), aJob("migrate", "m:job-takes-600s", append(patches, asHook("pre-install"))...))
 			first := e.Start(args...)
 			e.Await("pods", "{.items[*].status.phase}", "Running")

@@ -168,7 +168,7 @@ func TestAnUndoDestroysNothing(t *testing.T) {
 				Says("rolled back", "Kept: StatefulSet/db", "data-db-0")
 			e.Get("statefulset/db")
 		},
-		"Jobs": func(t *testing.T, e *testenv.Env) {
+		"Jobs": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", web, aJob("first", "m:1", "spec: {ttlSecondsAfterFinished: 0}"))...)
 			e.Eventually("the Job expires", func() bool { return e.Find("job/first") == nil })
 			e.Fail(deploying(e, "", bad, aJob("second", "m:job-takes-600s"), aJob("migrate", "m:1", asHook("pre-upgrade")))...).

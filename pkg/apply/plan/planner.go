@@ -99,7 +99,7 @@ func (p *planner) plan(base Plan) (*Plan, *Needs, error) {
 		return nil, nil, err
 	}
 	for i, c := range all {
-		all[i] = p.Request.finish(c)
+		all[i] = p.finish(c)
 	}
 	if p.previous == nil {
 		base.Notices = p.notices
