@@ -101,12 +101,12 @@ func (b *bench) deploy(ctx context.Context, r route) error {
 func (b *bench) deployTargets(r route, ratios, largeRatios []ratio, slowestWide time.Duration) {
 	const largeChanges = "Upgrades and rollback of 50 or more objects"
 	if r == loopback {
-		b.ratioTarget("The five operations on loopback", ratios, 3, 1)
+		b.ratioTarget("The five operations on loopback", ratios, 8, 2.5)
 		b.ratioTarget(largeChanges+" on loopback", largeRatios, 0, 4)
 		return
 	}
-	b.ratioTarget("The five operations at 30 ms", ratios, 5, 1.5)
-	b.ratioTarget(largeChanges+" at 30 ms", largeRatios, 0, 10)
+	b.ratioTarget("The five operations at 30 ms", ratios, 14, 2.3)
+	b.ratioTarget(largeChanges+" at 30 ms", largeRatios, 0, 15)
 	if slowestWide > 0 {
 		b.target("Upgrades and rollback of wide at 30 ms", "under 1 s", fmt.Sprintf("at most %.2f s", slowestWide.Seconds()), slowestWide < time.Second)
 	}

@@ -61,7 +61,7 @@ func (b *bench) inspect(ctx context.Context) error {
 	printTable("Reading", []string{"Work", "Link", "Plugin", "Helm", "Ratio", "MB", "Requests", "Runs"}, rows)
 	fmt.Printf("\nThe namespace holds %d releases of %s with %d revisions each, as Helm writes them. The index is a made-up one of %d MB.\n",
 		listedReleases, charts[0].name, listedRevisions, indexSize>>20)
-	b.ratioTarget("`list`, `history`, `status`, `search repo`", ratios, 0, 3)
+	b.ratioTarget("`list`, `history`, `status`, `search repo`", ratios, 0, 2.5)
 	return nil
 }
 

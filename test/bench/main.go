@@ -30,6 +30,8 @@ var groups = []group{
 	{"inspect", (*bench).inspect},
 	{"preview", (*bench).preview},
 	{"rollout", (*bench).rollout},
+	{"defaults", (*bench).defaults},
+	{"helmfile", (*bench).helmfile},
 	{"growth", (*bench).growth},
 }
 

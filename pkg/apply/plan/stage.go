@@ -163,9 +163,9 @@ func (s *scheduler) addLevels(changes []*Change) {
 	}
 }
 
-// addWrites creates and updates objects, a kind at a time.
+// addWrites creates and updates objects, in the order of their kinds.
 func (s *scheduler) addWrites(changes []*Change) {
-	for _, group := range groups(changes, func(a, b *Change) bool { return a.Ref.Kind == b.Ref.Kind }) {
+	for _, group := range groups(changes, s.writtenTogether) {
 		s.addObservations(group)
 		group = filter(group, (*Change).Writes)
 		s.addRoom(group)
@@ -254,26 +254,6 @@ func (s *scheduler) addDeletionStages(changes []*Change, wait bool) {
 	s.addEach(changes, func(c *Change) []Step {
 		return when(wait, func() Step { return s.wait(c, UntilGone, c.Live) })
 	})
-}
-
-// passiveKinds only serve pods. They are deleted after the workloads, and none of them needs another.
-var passiveKinds = []string{"ConfigMap", "Secret", "ServiceAccount", "PodDisruptionBudget", "NetworkPolicy"}
-
-func deletedTogether(a, b *Change) bool {
-	return a.Hook != nil || a.Ref.Kind == b.Ref.Kind || slices.Contains(passiveKinds, a.Ref.Kind) && slices.Contains(passiveKinds, b.Ref.Kind)
-}
-
-// groups splits changes into runs of those that go together with the first of the run.
-func groups(changes []*Change, together func(a, b *Change) bool) [][]*Change {
-	var runs [][]*Change
-	for len(changes) > 0 {
-		size := 1
-		for size < len(changes) && together(changes[0], changes[size]) {
-			size++
-		}
-		runs, changes = append(runs, changes[:size]), changes[size:]
-	}
-	return runs
 }
 
 // Remaining returns the stages with only the steps that the journal has not settled.
