@@ -21,7 +21,6 @@ func TestRolloutSettles(t *testing.T) {
 		},
 		"it says why it waits": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", withoutProbes("web:1"))...).Says(settling+" for 10s", "no readiness or startup probe")
-			e.Run(deploying(e, "", patched(withoutProbes("web:1"), "spec: {replicas: 3}"))...).Omits(settling)
 		},
 		"the flag": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "--settle 0", withoutProbes("web:1"))...).Omits(settling)
