@@ -131,10 +131,13 @@ func (m *merger) record(p *place, f Field) {
 			f.Rule = cmp.Or(m.enablingRule(p), f.Rule)
 		}
 	}
-	if lastapplied.IsSecret(m.Desired) || lastapplied.IsSecret(m.Live) {
-		f.Secret = !p.parent.is("metadata", "labels") && !p.is("type") && !p.is("immutable") && !m.isMark(p)
-	}
+	f.Secret = m.isSecret(p)
 	m.fields = append(m.fields, f)
+}
+
+func (m *merger) isSecret(p *place) bool {
+	inSecret := lastapplied.IsSecret(m.Desired) || lastapplied.IsSecret(m.Live)
+	return inSecret && !p.parent.is("metadata", "labels") && !p.is("type") && !p.is("immutable") && !m.isMark(p)
 }
 
 // enablingRule names the correction without which the plain merge could not have reached p, or "".

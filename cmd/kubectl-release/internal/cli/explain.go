@@ -32,6 +32,8 @@ type explainOptions struct {
 const explainHelp = `Show how each object is merged: its last-applied, live and desired versions side by side, the rule that
 decides each field, the patch, and the annotation before and after. Nothing is written, and Secrets are masked.
 
+  explain KIND/NAME                  an object in the cluster: who owns each field, and what applying it again would do
+  explain KIND/NAME PATH             how a field has changed across the revisions of its release
   explain NAME CHART [KIND/NAME]     an upgrade, with upgrade's flags; -f gives values
   explain -f FILE [KIND/NAME]        manifests that belong to no release, as with kubectl apply -f
   explain --last-applied A --live B --desired C [KIND/NAME]
@@ -40,10 +42,12 @@ decides each field, the patch, and the annotation before and after. Nothing is w
 func explainCommand(a *app) *cobra.Command {
 	var o explainOptions
 	cmd := &cobra.Command{
-		Use:   "explain (NAME CHART | -f FILE | --live FILE --desired FILE) [KIND/NAME]",
+		Use:   "explain (KIND/NAME [PATH] | NAME CHART | -f FILE | --live FILE --desired FILE) [KIND/NAME]",
 		Short: "Show how each field is merged, and by which rule",
 		Long:  explainHelp,
-		Example: `  kubectl release explain web ./chart Deployment/web --set image.tag=1.5
+		Example: `  kubectl release explain deployment/web
+  kubectl release explain deployment/web 'containers[app].image'
+  kubectl release explain web ./chart Deployment/web --set image.tag=1.5
   kubectl release explain -f deployment.yaml --compare
   kubectl release explain --last-applied v1.yaml --live live.yaml --desired v2.yaml -o html > merge.html`,
 		Args:              argsBetween(0, 3),
@@ -69,6 +73,7 @@ func explainCommand(a *app) *cobra.Command {
 			}
 			return nil
 		}
+		o.view.ShowSecrets = o.plan.showSecrets
 		var p *release.Plan
 		var err error
 		switch offline := o.live != "" || o.desired != "" || len(o.lastApplied)+len(o.crds) > 0; {
@@ -77,6 +82,10 @@ func explainCommand(a *app) *cobra.Command {
 		case offline:
 			if err = refuse("show-secrets"); err == nil {
 				p, err = o.planFiles(cmd.Context(), a)
+			}
+		case len(args) > 0 && strings.Contains(args[0], "/") && !flags.Changed("values"): // no release's name has a slash
+			if err = refuse("show-secrets"); err == nil {
+				return o.explainLive(cmd.Context(), a, args)
 			}
 		case len(args) >= 2:
 			p, err = o.plan.preview(cmd.Context(), a, args[0], args[1])
@@ -180,7 +189,6 @@ func readManifests(ctx context.Context, a *app, paths ...string) ([]plan.Manifes
 }
 
 func (o *explainOptions) print(a *app, p *release.Plan, selector []string) error {
-	o.view.ShowSecrets = o.plan.showSecrets
 	if len(selector) > 0 {
 		o.view.Only = selector[0]
 	}
@@ -195,16 +203,18 @@ func (o *explainOptions) print(a *app, p *release.Plan, selector []string) error
 		}
 		return fmt.Errorf("there is no object %s\nChoose from: %s", o.view.Only, view.Clip(strings.Join(names, ", "), 600))
 	}
-	switch o.format {
-	case "json":
-		err = view.JSON(a.Out, explanation)
-	case "html":
-		err = explanation.Page(a.Out)
-	default:
-		err = explanation.Print(a.Out, a.layout(a.Out))
-	}
-	if err == nil && p.Err() != nil {
+	if err = o.show(a, explanation); err == nil && p.Err() != nil {
 		return fmt.Errorf("applying this would be refused:\n%w", p.Err())
 	}
 	return err
+}
+
+func (o *explainOptions) show(a *app, explanation *view.Explanation) error {
+	switch o.format {
+	case "json":
+		return view.JSON(a.Out, explanation)
+	case "html":
+		return explanation.Page(a.Out)
+	}
+	return explanation.Print(a.Out, a.layout(a.Out))
 }

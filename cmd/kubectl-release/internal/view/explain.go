@@ -34,6 +34,10 @@ type ExplainOptions struct {
 
 // Explanation is the merges of a plan as they may be shown, with Secrets masked. It is also the shape of -o json.
 type Explanation struct {
+	// Owners is set for an object in the cluster, which live names.
+	Owners []fieldOwner `json:"owners,omitempty"`
+	live   string
+
 	Objects []objectExplanation `json:"objects"`
 	// Unchanged counts the objects that were left out because nothing happens to them.
 	Unchanged int          `json:"unchanged"`

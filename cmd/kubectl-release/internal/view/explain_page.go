@@ -13,7 +13,7 @@ var explainCSS string
 
 // Page writes the explanation as one web page.
 func (e *Explanation) Page(w io.Writer) error {
-	var body []HTML
+	body := []HTML{e.ownersCard()}
 	for _, notice := range e.Notices {
 		body = append(body, El("p.notice", capitalize(notice)))
 	}
@@ -29,6 +29,8 @@ func (e *Explanation) Page(w io.Writer) error {
 	title := "How " + plural(len(e.Objects), "object") + " are applied"
 	if len(e.Objects) == 1 {
 		title = "How " + e.Objects[0].String() + " is applied"
+	} else if e.live != "" {
+		title = e.live
 	}
 	const subtitle = "Each field is decided from three versions: what was applied last, what is live, and what is desired."
 	return Page{Title: title, Subtitle: subtitle, Body: body, CSS: planCSS + explainCSS}.Write(w)

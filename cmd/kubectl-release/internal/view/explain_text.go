@@ -20,7 +20,7 @@ const (
 
 // Print writes the explanation for a terminal.
 func (e *Explanation) Print(w io.Writer, l Layout) error {
-	var blocks []string
+	blocks := e.ownerBlocks(l)
 	for _, o := range e.Objects {
 		blocks = append(blocks, l.explanationBlocks(o)...)
 	}
