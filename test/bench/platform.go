@@ -14,7 +14,7 @@ import (
 // platformCharts can be installed side by side with their defaults.
 var platformCharts = []string{
 	"argo-argo-cd", "bitnami-kafka", "bitnami-keycloak", "bitnami-postgresql", "bitnami-redis", "bitnami-wordpress",
-	"grafana-grafana", "nats-nats", "podinfo-podinfo", "prom-alertmanager", "prom-prometheus", "traefik-traefik",
+	"grafana-grafana", "nats-nats", "podinfo-podinfo", "prom-alertmanager", "prom-prometheus", "k8s-ingress-nginx",
 }
 
 // helmfile times the real helmfile, with each program as its helm.
@@ -85,7 +85,7 @@ func (b *bench) defaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.change = "image.tag=2"
+	c.change = "image.tag=next"
 	all, err := b.inTurns(b.withPeers(b.helm), distant, func(p program, r route) ([]sample, error) {
 		namespace, err := b.newNamespace(ctx)
 		if err != nil {

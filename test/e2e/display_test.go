@@ -62,23 +62,28 @@ func TestDisplayRedrawsInPlaceOnATerminal(t *testing.T) {
 	}
 }
 
-// A real terminal rewraps its lines when it is resized, which a pty alone does not show.
-func TestDisplaySurvivesAResizeInTmux(t *testing.T) {
-	t.Parallel()
+// startTmux returns a function that runs tmux with a server of the test's own.
+func startTmux(t *testing.T, e *testenv.Env) func(args ...string) string {
 	program, err := exec.LookPath("tmux")
 	if err != nil {
-		t.Skip("tmux is not on PATH, so no resize was tried")
+		t.Skip("tmux is not on PATH, so no real terminal was tried")
 	}
-	e := testenv.New(t).WithEnv("LC_ALL=C.UTF-8")
 	folder, err := os.MkdirTemp("", "tmux") // the path of a socket must be short
 	if err != nil {
 		t.Fatal(err)
 	}
 	socket := filepath.Join(folder, "socket")
 	t.Cleanup(func() { _, _ = exec.Command(program, "-S", socket, "kill-server").Run(), os.RemoveAll(folder) })
-	tmux := func(args ...string) string {
+	return func(args ...string) string {
 		return e.Exec(program, append([]string{"-S", socket, "-f", os.DevNull}, args...)...).Exits(0).Stdout
 	}
+}
+
+// A real terminal rewraps its lines when it is resized, which a pty alone does not show.
+func TestDisplaySurvivesAResizeInTmux(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t).WithEnv("LC_ALL=C.UTF-8")
+	tmux := startTmux(t, e)
 	tmux("new-session", "-d", "-x", "100", "-y", "30", testenv.Binary(t), "install", "web", e.Manifest(testenv.Deployment("web", "web:never-ready", 8)))
 	for _, columns := range []int{100, 50, 120, 64} {
 		tmux("resize-window", "-x", fmt.Sprint(columns), "-y", "30")

@@ -26,6 +26,11 @@ var lessonClaims = map[string][]string{
 	"undo":           {"# Stale:", "recorded-base", "no corrections + containers[logs] would be left"},
 	"checksum":       {"1 object unchanged", "Deployment/web update replaces 2 pods"},
 	"crd":            {"It has no status: no controller has answered.", "A JSON merge patch"},
+	"plan":           {"- ConfigMap/old", "! data.color", "at most 5, at least 3 available"},
+	"values":         {"color: red size: large logLevel: info", "color (--set)", "size (prod.yaml:2)", "level (prod.yaml:3)"},
+	"releases":       {"--no-hooks --- # Source: web/templates/settings.yaml", "color: blue A rollback"},
+	"ownership":      {"conflict with kubectl-patch", "= data.color blue red · owned-by-another"},
+	"failure":        {"low 3", "Undoing"},
 }
 
 func TestLearn(t *testing.T) {
@@ -101,4 +106,25 @@ func learnShell(t *testing.T, e *testenv.Env) func(line string) testenv.Result {
 	}
 	e = e.WithEnv("PATH=" + filepath.Dir(testenv.Binary(t)) + string(os.PathListSeparator) + filepath.Dir(testenv.Tool(t, "kubectl")))
 	return func(line string) testenv.Result { return e.Exec(shell, "-c", line).Exits(0) }
+}
+
+func TestALessonWaitsOnATerminal(t *testing.T) {
+	t.Parallel()
+	e := testenv.Offline(t)
+	tmux := startTmux(t, e)
+	tmux("new-session", "-d", "-x", "100", "-y", "24", testenv.Binary(t), "learn", "delete-or-keep")
+	shows := func(text string) (screen string) {
+		e.Eventually(text, func() bool {
+			screen = tmux("capture-pane", "-p")
+			return strings.Contains(screen, text)
+		})
+		return screen
+	}
+	if screen := shows("Decide on your answer"); !strings.Contains(screen, "Predict:") || strings.Contains(screen, "never-ours") {
+		t.Errorf("before the answer:\n%s", screen)
+	}
+	tmux("send-keys", "Enter")
+	if screen := shows("Press Enter for more"); !strings.Contains(screen, "never-ours") || strings.Contains(screen, "On a cluster") {
+		t.Errorf("after the answer:\n%s", screen)
+	}
 }

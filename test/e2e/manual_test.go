@@ -50,3 +50,34 @@ func TestTheCommandsOfTheRepositoriesPageRun(t *testing.T) {
 		t.Errorf("%d commands ran, and left %v", ran, repoFiles(t, e.Dir))
 	}
 }
+
+// runPage runs the plugin's commands in a page's sh blocks, in order, on a cluster.
+func runPage(t *testing.T, e *testenv.Env, page string, local *strings.Replacer) {
+	for _, block := range manualBlocks(t, page) {
+		for line := range strings.Lines(strings.TrimPrefix(block, "sh\n")) {
+			if command, ok := strings.CutPrefix(line, "kubectl release "); ok && strings.HasPrefix(block, "sh\n") {
+				result := e.Exec("/bin/sh", "-c", `"$0" `+local.Replace(command), testenv.Binary(t))
+				if foundDifferences := result.Code == 1 && strings.HasPrefix(command, "diff") && !strings.Contains(command, "||"); !foundDifferences {
+					result.Exits(0)
+				}
+			}
+		}
+	}
+}
+
+func TestThePagesThatDeployRun(t *testing.T) {
+	example := filepath.Join(testenv.Root(t), "examples", "web")
+	scenarios{
+		"README": func(t *testing.T, e *testenv.Env) {
+			runPage(t, e, "README.md", strings.NewReplacer("examples/web", example))
+			e.Expect("deployment/web", "{.spec..image}", "nginx:1.28-alpine")
+		},
+		"pipeline": func(t *testing.T, e *testenv.Env) {
+			runPage(t, e, "docs/pipeline.md", strings.NewReplacer("./chart", example, "prod.yaml", filepath.Join(example, "values-prod.yaml")))
+			e.Expect("deployment/web", "{.status.availableReplicas}", "8")
+			if comment := repoRead(t, e.Dir, "comment.md"); !strings.Contains(comment, "Deployment/web") {
+				t.Errorf("the comment is:\n%s", comment)
+			}
+		},
+	}.run(t)
+}

@@ -144,7 +144,7 @@ func TestAlternatives(t *testing.T) {
 		return fmt.Sprint(lines, err)
 	}
 	live := nested.With(created(t, widget("a: 1, map: {ours: 1}")), map[string]any{"a": int64(2), "map": map[string]any{"ours": int64(1), "theirs": int64(1)}}, "spec")
-	want := "[kubectl apply: remove map two-way merge: change a reverted; remove map replace: remove map] <nil>"
+	want := "[kubectl apply: remove map two-way merge: change a reverted; remove map replace: remove map server-side apply:] <nil>"
 	if got := describe(Input{Live: live, Desired: widget("a: 1")}); strings.ReplaceAll(got, "map.theirs others-stay", "map") != want {
 		t.Error(got)
 	}

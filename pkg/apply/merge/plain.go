@@ -34,8 +34,8 @@ type Alternative struct {
 	Failure string
 }
 
-// Alternatives runs an update through plain kubectl apply, a two-way merge and a replace. These are the
-// libraries' own patches, with none of our corrections. An object that is to be created has none.
+// Alternatives runs an update through plain kubectl apply, a two-way merge and a replace, which are the libraries' own
+// patches with none of our corrections, and through our server-side mode. An object that is to be created has none.
 func Alternatives(in Input) ([]Alternative, error) {
 	in.Kept = true
 	ours, err := Merge(in)
@@ -59,7 +59,33 @@ func Alternatives(in Input) ([]Alternative, error) {
 		all[i].Outcome = marked(object(kind.withoutNulls(kind.sendable(all[i].Outcome))))
 		all[i].Differences = differences(ours, all[i].Outcome, in.Schema)
 	}
-	return all, nil
+	if in.ServerSide {
+		return all, nil
+	}
+	onServer, err := serverSideAlternative(in, ours)
+	return append(all, onServer), err
+}
+
+func serverSideAlternative(in Input, ours *Result) (Alternative, error) {
+	a := Alternative{Name: "server-side apply", Summary: "as with --server-side=true, where a change to another manager's field is a conflict"}
+	in.ServerSide = true
+	result, err := Merge(in)
+	if err != nil {
+		return a, err
+	}
+	var conflicts []string
+	for _, f := range result.Fields {
+		if f.Conflict {
+			conflicts = append(conflicts, fmt.Sprintf("with %s at %s", f.Manager, f.ShortPath()))
+		}
+	}
+	if len(conflicts) > 0 {
+		a.Failure = "a conflict " + strings.Join(conflicts, ", and ")
+		return a, nil
+	}
+	a.PatchType, a.Patch, a.Outcome = types.ApplyYAMLPatchType, result.Apply.Body, result.Merged
+	a.Differences = differences(ours, a.Outcome, in.Schema)
+	return a, nil
 }
 
 // errMalformed stands in for the libraries' errors, which quote values.

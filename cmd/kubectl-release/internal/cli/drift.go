@@ -142,7 +142,7 @@ func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector,
 			changes = append(changes, report.Plan.Changes...)
 		}
 	}
-	for _, field := range o.counts.Ignore { // after a slip of the pen, a repair would overwrite the field
+	for _, field := range o.counts.Ignore { // after a typing mistake, a repair would overwrite the field
 		if !slices.ContainsFunc(changes, func(c *plan.Change) bool { return c.Ref.Matches(field.Object) }) {
 			return nil, fmt.Errorf("--ignore: %s matches no object\nName it as drift does, such as Deployment/web", field.Object)
 		}

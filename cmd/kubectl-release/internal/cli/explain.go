@@ -61,7 +61,7 @@ func explainCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.live, "live", "", "`file` with the object as it is, such as kubectl get -o yaml prints")
 	flags.StringVar(&o.desired, "desired", "", "`file` that is to be applied")
 	flags.StringArrayVar(&o.crds, "crd", nil, "`file` with the CRD of a custom resource in --desired")
-	flags.BoolVar(&o.view.Compare, "compare", false, "add what kubectl apply, a two-way merge and a replace would each do")
+	flags.BoolVar(&o.view.Compare, "compare", false, "add what kubectl apply, a two-way merge, a replace and server-side apply would each do")
 	flags.BoolVar(&o.view.All, "all", false, "also show unchanged objects, and fields that are unchanged or filled in by the server")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "text", "json", "html")
 
@@ -80,7 +80,7 @@ func explainCommand(a *app) *cobra.Command {
 		case offline && len(args) > 1:
 			return errors.New("--last-applied, --live and --desired take the place of NAME and CHART: give one or the other")
 		case offline:
-			if err = refuse("show-secrets"); err == nil {
+			if err = refuse("show-secrets", "server-side"); err == nil {
 				p, err = o.planFiles(cmd.Context(), a)
 			}
 		case len(args) > 0 && strings.Contains(args[0], "/") && !flags.Changed("values"): // no release's name has a slash
@@ -130,7 +130,7 @@ func (o *explainOptions) planFiles(ctx context.Context, a *app) (*release.Plan, 
 	if o.desired == "" || o.live == "" && len(o.lastApplied) > 0 {
 		return nil, errors.New("give both --live and --desired\nIf nothing has changed since the last apply, --live can be the same file as --last-applied")
 	}
-	var files teach.Files
+	files := teach.Files{ServerSide: o.plan.serverSide == "true"}
 	var firstErr error
 	read := func(paths ...string) []plan.Manifest {
 		manifests, err := readManifests(ctx, a, paths...)

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"example.com/kubectl-release/cmd/kubectl-release/internal/teach"
@@ -21,7 +24,8 @@ func learnCommand(a *app) *cobra.Command {
 		Use:   "learn [LESSON]",
 		Short: "Take a short lesson on how apply and rollouts work",
 		Long: `List the lessons, or take one by its name or number. Each runs this program's own commands on a few small
-files, with no cluster, and ends with the kubectl commands that repeat it on one.`,
+files, with no cluster, and ends with the kubectl commands that repeat it on one. On a terminal it goes a screen at
+a time, and waits while you predict a result.`,
 		Example: `  kubectl release learn
   kubectl release learn inputs
   kubectl release learn lists --export ./lists`,
@@ -76,9 +80,35 @@ func (a *app) teach(ctx context.Context, lesson teach.Lesson, next string) error
 	if err := errors.Join(lesson.Export(dir), os.Chdir(dir)); err != nil {
 		return err
 	}
-	return view.Lesson(a.Out, a.layout(a.Out), lesson, next, func(command string) (string, error) {
+	err = view.Lesson(a.lessonPager(ctx), a.layout(a.Out), lesson, next, func(command string) (string, error) {
 		return a.runLessonCommand(ctx, command)
 	})
+	if errors.Is(err, errLessonLeft) {
+		return nil
+	}
+	return err
+}
+
+var errLessonLeft = errors.New("the learner has left the lesson")
+
+// lessonPager waits for the learner only if both ends are a terminal.
+func (a *app) lessonPager(ctx context.Context) *view.Pager {
+	pager := &view.Pager{Out: a.Out, Rows: math.MaxInt}
+	screen, isFile := fileOf(a.Out)
+	if !isFile || !isTerminal(a.Out) || !isTerminal(a.In) {
+		return pager
+	}
+	if _, rows, _ := term.GetSize(int(screen.Fd())); rows > 0 {
+		pager.Rows = rows
+	}
+	answers := bufio.NewReader(a.In)
+	pager.Wait = func(prompt string) error {
+		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" q and Enter leaves.")+" "); !ok || answer == "q" {
+			return errLessonLeft
+		}
+		return nil
+	}
+	return pager
 }
 
 // runLessonCommand knows `cat FILE` and `kubectl release ARGUMENTS [> FILE]`.
@@ -95,7 +125,8 @@ func (a *app) runLessonCommand(ctx context.Context, command string) (string, err
 	var output strings.Builder
 	root := NewCommand(genericiooptions.IOStreams{In: a.In, Out: &output, ErrOut: a.ErrOut})
 	root.SetArgs(append(strings.Fields(strings.TrimPrefix(command, "kubectl release ")), color))
-	if err := root.ExecuteContext(ctx); err != nil {
+	err := root.ExecuteContext(ctx)
+	if exit, ok := errors.AsType[*exitError](err); err != nil && (!ok || exit.code != 1 || output.Len() == 0) { // diff exits with 1 if it finds a difference
 		return "", fmt.Errorf("%s: %w", command, err)
 	}
 	if redirected {

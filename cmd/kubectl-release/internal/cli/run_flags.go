@@ -103,19 +103,27 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 
 // ask returns nil if the user answers yes.
 func (a *app) ask(ctx context.Context, in *bufio.Reader, question string) error {
-	_, _ = fmt.Fprint(a.ErrOut, question+" [y/N] ")
-	_ = a.flush()
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := in.ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
+	if answer, _ := a.readAnswer(ctx, in, question+" [y/N] "); answer == "y" || answer == "yes" {
+		return nil
 	}
 	return errors.New("not confirmed")
+}
+
+// readAnswer returns a line in lower case, and whether more input can follow.
+func (a *app) readAnswer(ctx context.Context, in *bufio.Reader, prompt string) (answer string, open bool) {
+	_, _ = fmt.Fprint(a.ErrOut, prompt)
+	_ = a.flush()
+	var line string
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		line, err = in.ReadString('\n')
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return strings.ToLower(strings.TrimSpace(line)), err == nil
+	case <-ctx.Done():
+		return "", false
+	}
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 )
 
 // Each lesson is a folder NUMBER-NAME. Its lesson.txt is a title and paragraphs, and a line of it that starts
-// with "$ " is a command whose output is part of the lesson. Its cluster.sh repeats the lesson with kubectl.
+// with "$ " is a command whose output is part of the lesson. A paragraph that starts with "? " asks the learner to
+// predict the next output. Its cluster.sh repeats the lesson with kubectl.
 //
 //go:embed lessons
 var lessonFiles embed.FS
@@ -30,8 +32,8 @@ type Lesson struct {
 	files fs.FS
 }
 
-// Part is either a paragraph or a command to run among the lesson's files.
-type Part struct{ Text, Command string }
+// Part is a paragraph, a question, or a command to run among the lesson's files.
+type Part struct{ Text, Question, Command string }
 
 // Lessons returns all lessons, in order.
 func Lessons() ([]Lesson, error) {
@@ -45,6 +47,8 @@ func Lessons() ([]Lesson, error) {
 			return nil, err
 		}
 	}
+	// The folders are in the order of their names, in which 10 comes before 2.
+	slices.SortStableFunc(lessons, func(a, b Lesson) int { return len(a.Number) - len(b.Number) })
 	return lessons, nil
 }
 
@@ -60,6 +64,10 @@ func readLesson(folder string) (l Lesson, err error) {
 	paragraphs := strings.Split(strings.TrimSpace(string(text)), "\n\n")
 	l.Title = paragraphs[0]
 	for _, paragraph := range paragraphs[1:] {
+		if question, asks := strings.CutPrefix(paragraph, "? "); asks {
+			l.Parts = append(l.Parts, Part{Question: question})
+			continue
+		}
 		if !strings.HasPrefix(paragraph, "$ ") {
 			l.Parts = append(l.Parts, Part{Text: paragraph})
 			continue

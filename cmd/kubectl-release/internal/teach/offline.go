@@ -26,6 +26,8 @@ type Files struct {
 	Live, Desired []plan.Manifest
 	// CRDs give custom resources their schemas.
 	CRDs []plan.Manifest
+	// ServerSide plans a server-side apply, whose conflicts come from the managedFields in Live.
+	ServerSide bool
 }
 
 // Plan merges each desired object with its other versions. It changes the objects in f.
@@ -54,6 +56,7 @@ func (f Files) Plan() (*plan.Plan, error) {
 			}
 		}
 		c.Ref, c.Input.Desired, c.Input.Kept, c.Input.Schema = kube.RefOf(m.Object), m.Object.Object, true, f.schemaOf(m.Object)
+		c.Input.ServerSide = f.ServerSide
 		merged, err := decide(c)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Ref, err)
@@ -147,7 +150,7 @@ func decide(c *plan.Change) (*plan.Change, error) {
 // annotate gives a live object that was written without its annotation the one that the last apply left.
 func annotate(c *plan.Change) error {
 	applied := c.Input.Applied
-	if c.Live == nil || len(applied) == 0 || lastapplied.Text(c.Input.Live) != "" {
+	if c.Live == nil || c.Input.ServerSide || len(applied) == 0 || lastapplied.Text(c.Input.Live) != "" {
 		return nil
 	}
 	text, err := lastapplied.Encode(applied[len(applied)-1], nil)

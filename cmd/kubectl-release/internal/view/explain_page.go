@@ -48,8 +48,7 @@ func explanationCard(o objectExplanation) HTML {
 		paragraph("p.notice", capitalize(note))
 	}
 	paragraph("p.notice.problem", o.Problem)
-	parts = append(parts, El("div.columns",
-		textColumn("Last applied", yamlText(o.LastApplied)), textColumn("Live", yamlText(o.Live)), textColumn("Desired", yamlText(o.Desired))))
+	parts = append(parts, versionsTable(o))
 
 	if len(o.Fields) > 0 {
 		parts = append(parts, El("h3", "What happens to each field"), threeWayRows(o.Fields))
@@ -71,6 +70,33 @@ func explanationCard(o objectExplanation) HTML {
 		parts = append(parts, El("h3", "With the same inputs"), El("div.columns", columns))
 	}
 	return El("section.card", parts)
+}
+
+// versionsTable sets the three versions side by side, and marks the lines in which those that exist differ.
+func versionsTable(o objectExplanation) HTML {
+	const live, lastApplied, desired = 0, 1, 2
+	texts := []string{yamlText(o.Live), yamlText(o.LastApplied), yamlText(o.Desired)}
+	title := func(name string, column int) HTML {
+		if texts[column] == "" {
+			name += " (none)"
+		}
+		return El("th", name)
+	}
+	rows := []HTML{El("tr", title("Last applied", lastApplied), title("Live", live), title("Desired", desired))}
+	for _, lines := range alignLines(texts...) {
+		distinct := map[string]bool{}
+		for column, line := range lines {
+			if texts[column] != "" {
+				distinct[line] = true
+			}
+		}
+		row := "tr"
+		if len(distinct) > 1 {
+			row = "tr.differs"
+		}
+		rows = append(rows, El(row, El("td", lines[lastApplied]), El("td", lines[live]), El("td", lines[desired])))
+	}
+	return El("div.version", El("table.versions", rows))
 }
 
 func textColumn(title, text string) HTML {

@@ -110,6 +110,9 @@ func (o objectExplanation) routineSentence() string {
 // ruleCell names the rule. A correction's name alone does not say enough, so it gets its cause, as does a
 // field whose value or template is known.
 func ruleCell(f fieldExplanation) string {
+	if f.Conflict {
+		return "conflict with " + Line(f.Manager)
+	}
 	if merge.IsCorrection(f.Rule) || len(f.Causes) > 0 {
 		return f.Rule + ": " + Line(strings.TrimPrefix(f.Cause, "kept: "))
 	}

@@ -44,10 +44,8 @@ func lineDiff(before, after any, context int) []diffLine {
 	return lines
 }
 
-// hunks starts no match at a frequent item of a long text, which could take quadratic time.
 func hunks(a, b []string, context int) [][]difflib.OpCode {
-	const long = 1000
-	return difflib.NewMatcherWithJunk(a, b, len(b) > long, nil).GetGroupedOpCodes(context)
+	return newMatcher(a, b).GetGroupedOpCodes(context)
 }
 
 func endLine(text string) string {

@@ -1,0 +1,4 @@
+color: blue
+size: small
+log:
+  level: info

@@ -1,0 +1,3 @@
+color: green
+size: large
+level: debug

@@ -1,0 +1,44 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/pmezard/go-difflib/difflib"
+)
+
+// alignLines returns the lines of the texts in rows, with the lines that correspond in one row and "" for a gap.
+// Each text is matched with the first.
+func alignLines(texts ...string) [][]string {
+	first := splitLines(texts[0])
+	// beside[i] is the row of the first text's line i, and extra[i] holds the rows just above it.
+	extra, beside := make([][][]string, len(first)+1), make([][]string, len(first))
+	for i := range beside {
+		beside[i] = make([]string, len(texts))
+	}
+	for column, text := range texts {
+		lines := splitLines(text)
+		for _, op := range newMatcher(first, lines).GetOpCodes() {
+			paired := min(op.I2-op.I1, op.J2-op.J1)
+			for n := range paired {
+				beside[op.I1+n][column] = lines[op.J1+n]
+			}
+			for n, line := range lines[op.J1+paired : op.J2] {
+				if n == len(extra[op.I2]) {
+					extra[op.I2] = append(extra[op.I2], make([]string, len(texts)))
+				}
+				extra[op.I2][n][column] = line
+			}
+		}
+	}
+	var rows [][]string
+	for i, row := range beside {
+		rows = append(append(rows, extra[i]...), row)
+	}
+	return slices.Concat(rows, extra[len(first)])
+}
+
+// newMatcher starts no match at a frequent item of a long text, which could take quadratic time.
+func newMatcher(a, b []string) *difflib.SequenceMatcher {
+	const long = 1000
+	return difflib.NewMatcherWithJunk(a, b, len(b) > long, nil)
+}
