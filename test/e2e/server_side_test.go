@@ -12,9 +12,9 @@ import (
 
 const onServer = "--server-side=true --wait=false"
 
-// expectManagers checks the entries of managedFields that are Helm's and ours.
-func expectManagers(e *testenv.Env, ref, operations string) {
-	e.Expect(ref, `{.metadata.managedFields[?(@.manager=="helm")].operation}`, operations)
+// expectApplied checks that our one entry in managedFields is that of a server-side apply.
+func expectApplied(e *testenv.Env, ref string) {
+	e.Expect(ref, `{.metadata.managedFields[?(@.manager=="helm")].operation}`, "Apply")
 }
 
 func TestServerSideApply(t *testing.T) {
@@ -22,7 +22,7 @@ func TestServerSideApply(t *testing.T) {
 	scenarios{
 		"creates, and records its mode": func(t *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, onServer, aConfigMap("web", "1"))...)
-			expectManagers(e, "configmap/web", "Apply")
+			expectApplied(e, "configmap/web")
 			e.Expect("configmap/web", "{.metadata.annotations.kubectl\\.kubernetes\\.io/last-applied-configuration}", "")
 			safetyWritesNothing(t, e, 0, deploying(e, onServer, aConfigMap("web", "1"))...)
 			e.Run("drift", "app")
@@ -30,13 +30,13 @@ func TestServerSideApply(t *testing.T) {
 
 			e.Helm("upgrade", "app", chartWith(e, aConfigMap("web", "2")), "--server-side=false")
 			e.Run(deploying(e, "--server-side=auto", aConfigMap("web", "3"))...)
-			expectManagers(e, "configmap/web", "Apply")
+			expectApplied(e, "configmap/web")
 			e.Run("get", "metadata", "app").Says("server-side apply")
 			e.Run(deploying(e, "--force-conflicts", aConfigMap("web", "4"))...)
 			e.Run(deploying(e, "--server-side=auto", aConfigMap("web", "5"))...)
 			e.Run("get", "metadata", "app").Says("client-side apply")
 			e.Run("rollback", "app", "1", "--server-side=true")
-			expectManagers(e, "configmap/web", "Apply")
+			expectApplied(e, "configmap/web")
 		},
 		"finds all conflicts first": func(t *testing.T, e *testenv.Env) {
 			documents := func(value string) []string {
@@ -96,7 +96,7 @@ func TestServerSideApply(t *testing.T) {
 			e.Run(deploying(e, "--server-side=true", aConfigMap("web", "1"), aDeployment("web", "web:1", 1))...)
 			e.Fail(deploying(e, "--server-side=true", aConfigMap("web", "2", "data: {new: a}"), aDeployment("web", badImage, 1))...).Says("rolled back")
 			e.Expect("configmap/web", "{.data}", `{"key":"1"}`)
-			expectManagers(e, "deployment/web", "Apply")
+			expectApplied(e, "deployment/web")
 		},
 		"restarts on change once": func(t *testing.T, e *testenv.Env) {
 			documents := func(value string, patches ...string) []string {
