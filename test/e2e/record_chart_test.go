@@ -151,7 +151,8 @@ func TestTheItemsOfAList(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
 	watched := e.Proxy(nil)
-	watched.Run("install", "web", e.Chart(testenv.Files{"templates/a.yaml": `apiVersion: v1
+	// Without the check, no two kinds share a stage.
+	watched.Run("install", "web", "--skip-preflight", e.Chart(testenv.Files{"templates/a.yaml": `apiVersion: v1
 kind: List
 metadata: {annotations: {helm.sh/resource-policy: keep, team: shop}}
 items:

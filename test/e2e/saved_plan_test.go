@@ -171,7 +171,7 @@ func TestASavedPlanPrintsAsItWasShown(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)
 	chart := shopChart(e)
-	e.Run("install", "shop", chart, "--wait=false")
+	e.Run("install", "shop", chart) // it waits, so that no controller changes an object between two diffs
 	args := []string{"shop", chart, "--set", "image=web:1.5,replicas=1000000,workers=3,legacy=false,password=second-hunter3"}
 	file, _ := savePlan(t, e, 1, args...)
 	offline := testenv.Offline(t)
