@@ -28,6 +28,8 @@ type bench struct {
 	dir       string
 	stopwatch string
 	targets   [][]string
+	// releases counts those that manyReleases has installed.
+	releases int
 	// mostMemory is the highest ratio of the plugin's peak memory to Helm's so far.
 	mostMemory ratio
 }

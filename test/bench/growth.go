@@ -28,16 +28,23 @@ type growthCase struct {
 
 // growth times the plugin alone.
 func (b *bench) growth(ctx context.Context) error {
-	var rows [][]string
-	var steepest ratio
 	// What the last two leave in the cluster would slow the others down.
-	for _, g := range []growthCase{
+	err := b.tenTimes(ctx, "Growth", []growthCase{
 		{"subcharts of 50 templates", 10, offline, []string{"template"}, b.manySubcharts},
 		{"objects in the chart", 500, loopback, operations, b.manyObjects},
 		{"replicas", 100, loopback, []string{install, upgrade}, b.manyReplicas},
 		{"unrelated objects in the namespace", 500, loopback, operations, b.busyNamespace},
 		{"CRDs in the cluster", 30, loopback, operations, b.manyCRDs},
-	} {
+	})
+	fmt.Println("\nThe replicas are waited for, so their time is mostly the controllers'.")
+	return err
+}
+
+// tenTimes prints a table of each case at its usual size and at ten times that.
+func (b *bench) tenTimes(ctx context.Context, title string, cases []growthCase) error {
+	var rows [][]string
+	var steepest ratio
+	for _, g := range cases {
 		var results []map[string]figure
 		for _, size := range []int{g.usual, 10 * g.usual} {
 			log.Println(size, g.unit)
@@ -62,9 +69,8 @@ func (b *bench) growth(ctx context.Context) error {
 				sideBySide(megabytes, small, big), sideBySide(requests, small, big)})
 		}
 	}
-	printTable("Growth, on loopback", []string{"Size", "Work", "Time", "Growth of time", "Growth of CPU time", "MB", "Requests"}, rows)
-	fmt.Println("\nThe replicas are waited for, so their time is mostly the controllers'.")
-	b.target("CPU time and memory at ten times the size", "at most 10x", fmt.Sprintf("at most %s (%s)", steepest, steepest.of), steepest.value <= 10)
+	printTable(title+", on loopback", []string{"Size", "Work", "Time", "Growth of time", "Growth of CPU time", "MB", "Requests"}, rows)
+	b.target(title+": CPU time and memory at ten times the size", "at most 10x", fmt.Sprintf("at most %s (%s)", steepest, steepest.of), steepest.value <= 10)
 	return nil
 }
 

@@ -32,6 +32,7 @@ var groups = []group{
 	{"rollout", (*bench).rollout},
 	{"defaults", (*bench).defaults},
 	{"helmfile", (*bench).helmfile},
+	{"features", (*bench).features},
 	{"growth", (*bench).growth},
 }
 
@@ -65,7 +66,7 @@ func parseFlags() (options, error) {
 		names = append(names, g.name)
 	}
 	var o options
-	only := flag.String("only", strings.Join(names[:len(names)-1], ","), "the groups to run; there is also growth, which takes several minutes more")
+	only := flag.String("only", strings.Join(names[:len(names)-2], ","), "the groups to run; there are also features and growth, which take several minutes more")
 	peers := flag.String("peers", "helm,kubectl", "whom to time beside the plugin; may be empty")
 	flag.StringVar(&o.charts, "charts", "podinfo-podinfo:ui.message=two,argo-argo-cd:server.replicas=2,wide:tag=2",
 		"the charts to deploy, each as CHART:VALUE, where CHART is a path or a public chart's name, and the upgrade sets VALUE")

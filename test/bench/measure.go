@@ -83,6 +83,16 @@ func (b *bench) time(ctx context.Context, p program, r route, j job) (sample, er
 	return s, nil
 }
 
+// runUntimed runs the plugin to prepare a case. Unlike time, it may be called concurrently.
+func (b *bench) runUntimed(ctx context.Context, args []string) error {
+	cmd := exec.CommandContext(ctx, b.ours.path, args...)
+	cmd.Env = tools.Environ(b.ours.home, b.kubeconfig(loopback))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, out)
+	}
+	return nil
+}
+
 func (b *bench) printRequests(j job, start time.Time) {
 	log.Println("$", strings.Join(j.args, " "))
 	for _, r := range b.proxy.Requests() {
