@@ -1,4 +1,4 @@
-// Package atomicfile writes files so that a reader, or a crash, meets the old content or the new and never a part.
+// Package atomicfile writes files so that a reader, or a crash, sees the old content or the new and never a part.
 package atomicfile
 
 import (
@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 )
 
-// Write replaces the file at path, and creates its folder if need be.
-// A symbolic link at path is replaced and not followed, so a chart cannot steer a write out of its folder.
+// Write replaces the file at path, and creates its folder if necessary.
+// A symbolic link at path is replaced and not followed, so a chart cannot redirect a write outside its folder.
 func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := write(path, data, mode); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
