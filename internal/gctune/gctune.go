@@ -1,8 +1,8 @@
-// Package gctune suits the garbage collector to a program that runs for a moment. Import it for its effect.
+// Package gctune tunes the garbage collector for a program that runs for a moment. Import it for its effect.
 //
-// By default the first collection starts at 4 MB, before main does, and a render meets several more while the heap
+// By default the first collection starts at 4 MB, before main does, and a render causes several more while the heap
 // is still tiny. Here each cycle waits for at least headroom of new objects. A large heap is collected as usual, so
-// the peak grows by no more than that. GOGC, if set, has the last word.
+// the peak grows by no more than that. GOGC, if set, overrides this.
 package gctune
 
 import (
