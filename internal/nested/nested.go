@@ -25,7 +25,7 @@ func Items(obj map[string]any, path ...string) []map[string]any {
 	return objects
 }
 
-// With returns obj with one value set, or deleted if it is nil. It copies only the maps on the way there.
+// With returns obj with one value set, or deleted if it is nil. It copies only the maps on the path to the value.
 func With(obj map[string]any, value any, path ...string) map[string]any {
 	if value == nil {
 		if _, present := Get[map[string]any](obj, path[:len(path)-1]...)[path[len(path)-1]]; !present {
