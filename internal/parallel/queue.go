@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Queue runs jobs on the spare cores while its owner goes on producing them.
+// Queue runs jobs on the spare cores while its owner keeps producing them.
 type Queue struct {
 	jobs    chan func()
 	helpers sync.WaitGroup
