@@ -45,7 +45,7 @@ func table(text string) map[string]any {
 	return document
 }
 
-// formatOf goes by the content, since standard input has no name and files have names such as values.yaml.enc.
+// formatOf looks at the content, since standard input has no name and files have names such as values.yaml.enc.
 func formatOf(name, text string) string {
 	if format := lineFormat(text); format != "" {
 		return format

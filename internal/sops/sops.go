@@ -1,5 +1,5 @@
-// Package sops recognises files that SOPS has encrypted, and decrypts them with the user's sops program, which
-// brings every key service. Plaintext passes only through pipes.
+// Package sops recognises files that SOPS has encrypted, and decrypts them with the user's sops program, which supports
+// every key service. Plaintext passes only through pipes.
 package sops
 
 import (
@@ -59,7 +59,7 @@ func explain(err error) error {
 		// Here sops would quote a value that was typed into the file, or a digest of the plaintext.
 		return errors.New("and was changed after that, so it does not match its MAC\nRestore the file, and make changes with 'sops edit'")
 	case exitNoKey:
-		return fmt.Errorf("and sops has no key that opens it\nGive sops a key, for example in SOPS_AGE_KEY_FILE. It says:\n%s", said)
+		return fmt.Errorf("and sops has no key that can decrypt it\nGive sops a key, for example in SOPS_AGE_KEY_FILE. It says:\n%s", said)
 	}
 	return fmt.Errorf("and sops cannot decrypt it (%w): %s", exit, said)
 }
