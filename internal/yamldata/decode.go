@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// MaxDepth is how deep tables and lists may nest.
+	// MaxDepth is how deep maps and lists may nest.
 	MaxDepth = 1000
 	// maxExpanded bounds the text of a document once its aliases are written out.
 	maxExpanded = 128 << 20
@@ -29,7 +29,7 @@ var ErrTooDeep = errors.New("nested more than 1000 levels deep")
 type Options struct {
 	// Integers makes whole numbers int64, as in Kubernetes objects. Otherwise all are float64, as in Helm's values.
 	Integers bool
-	// Whole refuses text after the document's end, which Helm and kubectl drop without a word.
+	// Whole refuses text after the document's end, which Helm and kubectl drop silently.
 	Whole bool
 }
 

@@ -15,7 +15,7 @@ func Encode(value any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Charts print far more empty tables and lists than anything else, and an emitter is costly to set up.
+	// Charts print far more empty maps and lists than anything else, and an emitter is costly to set up.
 	switch v := plain.(type) {
 	case nil:
 		return "null\n", nil

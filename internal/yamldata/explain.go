@@ -26,7 +26,7 @@ func Explain(err error, text string) (line int, cause string) {
 	case unknown:
 		return containing("*" + strings.TrimSuffix(anchor, "' referenced")), "* refers to an unknown anchor: quote a value that starts with *"
 	case strings.HasPrefix(cause, "invalid map key"):
-		return containing("{{"), "a table or list is used as a key: quote a value that starts with {{"
+		return containing("{{"), "a map or list is used as a key: quote a value that starts with {{"
 	case strings.HasPrefix(cause, "cannot decode"):
 		return containing("!!"), "a value does not fit its !! tag"
 	case strings.Contains(cause, "UTF-8"):
@@ -34,22 +34,22 @@ func Explain(err error, text string) (line int, cause string) {
 	case strings.Contains(cause, "<document start>"):
 		cause = "this line is outside the document: check the indentation, also of the lines above"
 	}
-	// The parser often stumbles a line or two away from the slip.
+	// The parser often reports an error a line or two away from the mistake.
 	for _, n := range []int{max(line, 1), line + 1, line - 1, line - 2} {
-		if n >= 1 && n <= len(lines) && slip(lines[n-1]) != "" {
-			return n, slip(lines[n-1])
+		if n >= 1 && n <= len(lines) && commonMistake(lines[n-1]) != "" {
+			return n, commonMistake(lines[n-1])
 		}
 	}
 	return min(line, len(lines)), cause
 }
 
-// slip names what editors, and copying from a page, leave in a line.
-func slip(line string) string {
+// commonMistake names a common mistake that an editor, or copying from a web page, leaves in a line.
+func commonMistake(line string) string {
 	switch line = strings.TrimLeft(line, " "); {
 	case strings.HasPrefix(line, "\t"):
 		return "a tab indents this line: YAML needs spaces"
 	case strings.HasPrefix(line, "\u00a0") || strings.Contains(line, ":\u00a0"):
-		return "a no-break space (U+00A0) stands where YAML needs a plain one"
+		return "this line has a no-break space (U+00A0) where YAML needs a normal space"
 	case strings.HasPrefix(line, "```"):
 		return "a Markdown fence is not YAML: remove the lines with ```"
 	case strings.HasPrefix(line, "//"):

@@ -15,7 +15,7 @@ type Part struct {
 // Line turns a line of the part into a line of the stream that it was cut from.
 func (p Part) Line(stream string, line int) int { return strings.Count(stream[:p.Offset], "\n") + line }
 
-// Locate words an error of Decode on the part as "name:line: cause".
+// Locate formats an error of Decode on the part as "name:line: cause".
 func (p Part) Locate(name, stream string, err error) error {
 	line, cause := Explain(err, p.Text)
 	if line == 0 {
