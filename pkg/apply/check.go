@@ -15,7 +15,7 @@ import (
 
 // CheckOptions say what a plan is checked for.
 type CheckOptions struct {
-	// Preview says that the plan is only looked at, so that a missing right to write is no problem.
+	// Preview says that the plan is only looked at, so that missing write permission is not a problem.
 	Preview bool
 	// HooksRun says that the hooks run even if no object changes.
 	HooksRun bool
@@ -23,7 +23,7 @@ type CheckOptions struct {
 	OnCheck func(*plan.Plan)
 }
 
-// CheckedPlan makes a plan, and has the server try it as a dry run. What stands in its way is in the plan's Err.
+// CheckedPlan makes a plan, and has the server try it as a dry run. Anything that blocks it is in the plan's Err.
 func (r *Reader) CheckedPlan(ctx context.Context, planner plan.Planner, opts CheckOptions) (*plan.Plan, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
@@ -37,7 +37,7 @@ func (r *Reader) CheckedPlan(ctx context.Context, planner plan.Planner, opts Che
 		if p, err = r.check(ctx, p, opts); err != nil || p.Err() == nil || attempt == attempts {
 			return p, err
 		}
-		// A patch is right only for the object that it was made from, so a rival's write can cause a refusal.
+		// A patch is right only for the object that it was made from, so another client's write can cause a refusal.
 		r = r.Fresh()
 		if outdated, err := resolve(ctx, r, plan.NewObservation(), p.Outdated); err != nil || !outdated {
 			return p, err

@@ -102,7 +102,7 @@ func (r *Reader) observe(ctx context.Context, seen *plan.Observation, needs *pla
 	return group.Wait()
 }
 
-// isAnswer reports whether err is the server's verdict on a request, and not a failure to get one.
+// isAnswer reports whether err is the server's answer to a request, and not a failure to get one.
 func isAnswer(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	return answered && !kube.MayHaveLanded(err)

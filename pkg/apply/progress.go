@@ -48,7 +48,7 @@ func (r *Run) progress(step plan.Step, action plan.Action, reason string) {
 	}
 }
 
-// skip counts an object that needs no write any more. now is its new change, or nil if it has gone.
+// skip counts an object that needs no write any more. now is its new change, or nil if it is gone.
 func (r *Run) skip(step plan.Step, now *plan.Change) {
 	if now != nil && now.Action == plan.Keep {
 		r.progress(step, plan.Keep, now.Reason)

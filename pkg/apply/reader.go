@@ -90,8 +90,8 @@ func (r *Reader) Fresh() *Reader {
 	return fresh
 }
 
-// start begins to read those of the objects that are not on their way yet. If they are expected to be ours,
-// a list asks only for objects with Helm's label, which passes over the rest of a busy namespace.
+// start begins to read those of the objects that have not been requested yet. If they are expected to be ours,
+// a list asks only for objects with Helm's label, which skips the rest of a busy namespace.
 func (r *Reader) start(ctx context.Context, addresses []address, ours bool) {
 	groups := map[collection]map[string]*pendingObject{}
 	r.mu.Lock()
@@ -112,7 +112,7 @@ func (r *Reader) start(ctx context.Context, addresses []address, ours bool) {
 }
 
 func (r *Reader) read(ctx context.Context, at collection, wanted map[string]*pendingObject, ours bool) {
-	// Other people's CRDs are too large to read in passing.
+	// Other people's CRDs are too large to download with a list.
 	if len(wanted) >= listFrom && at.resource != kube.CRDs {
 		r.readFromList(ctx, at, wanted, ours)
 	}
@@ -128,7 +128,7 @@ func (r *Reader) read(ctx context.Context, at collection, wanted map[string]*pen
 	}
 }
 
-// readFromList settles as many of wanted as one bounded list can, and removes those from the map.
+// readFromList reads as many of wanted as one bounded list can, and removes those from the map.
 func (r *Reader) readFromList(ctx context.Context, at collection, wanted map[string]*pendingObject, ours bool) {
 	opts := kube.ListOptions{Limit: 2*len(wanted) + listFrom}
 	switch {
@@ -139,7 +139,7 @@ func (r *Reader) readFromList(ctx context.Context, at collection, wanted map[str
 	}
 	list, err := r.client.List(ctx, at.resource, at.namespace, opts)
 	if err != nil {
-		return // the user may have the right to get and not to list; the gets report any real fault
+		return // the user may have permission to get but not to list; the gets report any real fault
 	}
 	settle := func(name string, object *kube.Object) {
 		if pending := wanted[name]; pending != nil {

@@ -32,18 +32,18 @@ type RunOptions struct {
 	Rollout rollout.Options
 	// Guard is asked before each write, also concurrently. An error stops the run.
 	Guard func() error
-	// OnReplan sees the changes in which a new plan departs from the last. An error stops the run.
+	// OnReplan sees the changes in which a new plan differs from the last. An error stops the run.
 	OnReplan func(differences *plan.Plan) error
 
 	OnStart    func(plan.Step)
 	OnEntry    func(plan.Entry)
 	OnProgress func(Progress)
 	OnRollout  func(rollout.Event)
-	// OnWait is told when the work is held up, and by what. OnNotice is told what else the user should know.
+	// OnWait is told when the work has to wait, and for what. OnNotice is told what else the user should know.
 	OnWait, OnNotice func(text string)
 }
 
-// Run carries out a plan, a stage at a time. When the cluster has moved, it plans the rest again.
+// Run carries out a plan, a stage at a time. When the cluster has changed, it plans the rest again.
 type Run struct {
 	opts   RunOptions
 	reader *Reader
@@ -87,7 +87,7 @@ func (r *Run) runWhile(ctx context.Context, wanted func(plan.Stage) bool) error 
 		}
 		r.count(stages)
 		entries, err := r.runStage(ctx, stages[0])
-		if err == nil && len(r.failures(entries)) == 0 && slices.ContainsFunc(entries, callsForReplan) {
+		if err == nil && len(r.failures(entries)) == 0 && slices.ContainsFunc(entries, needsReplan) {
 			entries, err = r.replan(ctx, entries)
 		}
 		if err != nil {
@@ -99,7 +99,7 @@ func (r *Run) runWhile(ctx context.Context, wanted func(plan.Stage) bool) error 
 	}
 }
 
-func callsForReplan(e plan.Entry) bool {
+func needsReplan(e plan.Entry) bool {
 	return e.Outcome == plan.Stale || e.Outcome == plan.Postponed || e.Step.Verb == plan.VerbObserve
 }
 
@@ -107,7 +107,7 @@ func (r *Run) failures(entries []plan.Entry) []plan.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e plan.Entry) bool { return e.Outcome != plan.Failed || r.plan.Tolerates(e.Step) })
 }
 
-// runStage never cuts a write off because another has failed, so that what has happened is known.
+// runStage never cancels a write because another has failed, so that the result of each write is known.
 func (r *Run) runStage(ctx context.Context, stage plan.Stage) ([]plan.Entry, error) {
 	entries := make([]plan.Entry, len(stage.Steps))
 	terminating := r.Journal().Terminating()
@@ -135,7 +135,7 @@ func (r *Run) runStage(ctx context.Context, stage plan.Stage) ([]plan.Entry, err
 	return entries, nil
 }
 
-// write sends a step. It tries again while an earlier step may yet make the server accept it.
+// write sends a step. It tries again while an earlier step may still make the server accept it.
 func (r *Run) write(ctx context.Context, step plan.Step) plan.Entry {
 	began := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
@@ -169,7 +169,7 @@ func (r *Run) judge(e plan.Entry) (plan.Outcome, time.Duration) {
 		if step.Phase == plan.PhaseApply && r.Journal().Tries(step, plan.Postponed) == 0 {
 			return plan.Postponed, 0
 		}
-		if step.Phase == plan.PhaseApply || step.Phase == plan.PhasePostHooks { // its pods are on their way
+		if step.Phase == plan.PhaseApply || step.Phase == plan.PhasePostHooks { // its pods are starting
 			tell(r, r.opts.OnWait, fmt.Sprintf("waiting for the release's own webhook to admit %s", step.Ref))
 			return plan.Failed, r.timeout()
 		}
@@ -216,7 +216,7 @@ func (r *Run) replan(ctx context.Context, entries []plan.Entry) ([]plan.Entry, e
 // settle ends the steps that the new plan no longer has, and returns those that it refuses.
 func (r *Run) settle(entries []plan.Entry) (refused []plan.Entry) {
 	for _, e := range entries {
-		if !callsForReplan(e) || e.Step.Change == nil {
+		if !needsReplan(e) || e.Step.Change == nil {
 			continue
 		}
 		switch now := r.plan.Replanned(e.Step); {
@@ -226,7 +226,7 @@ func (r *Run) settle(entries []plan.Entry) (refused []plan.Entry) {
 			refused = append(refused, e)
 		case now != nil && now.Writes():
 		case now != nil && now.Action == plan.Unchanged && e.Step.Completes():
-			// It is as wanted, which usually means that our write has landed and its reply was lost.
+			// It is as wanted, which usually means that our write succeeded and its reply was lost.
 			r.record(plan.Entry{Step: e.Step, Outcome: plan.Done, Before: e.Before, After: now.Live})
 		case e.Step.Change.Writes():
 			r.skip(e.Step, now)

@@ -18,7 +18,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// send makes the request of one step, and is the only place that does. The entry has yet to get its outcome.
+// send makes the request of one step, and is the only place that does. The entry has no outcome yet.
 func send(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 	e := plan.Entry{Step: step, Before: step.Before}
 	if step.Writes() && step.Precondition == (plan.Precondition{}) {
@@ -64,7 +64,7 @@ func applyOnServer(ctx context.Context, client *kube.Client, step plan.Step, opt
 		}
 		version = stored.GetResourceVersion()
 	}
-	// With the UID, it does not create an object that has gone meanwhile.
+	// With the UID, it does not create an object that was deleted in the meantime.
 	body := &kube.Object{Object: nested.With(step.Body.Object, string(step.Before.GetUID()), "metadata", "uid")}
 	return client.Apply(ctx, step.Resource, body, version, opts)
 }
@@ -82,7 +82,7 @@ func deleteOptions(step plan.Step) metav1.DeleteOptions {
 	return opts
 }
 
-// conditionalPatch lands only on the object that it was planned from. That also keeps a holder that has lost the
+// conditionalPatch applies only to the object that it was planned from. That also keeps a holder that has lost the
 // lock from overwriting its successor.
 func conditionalPatch(step plan.Step) ([]byte, error) {
 	key, value := "resourceVersion", step.Precondition.ResourceVersion

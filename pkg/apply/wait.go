@@ -53,7 +53,7 @@ func (r *Run) awaitGone(ctx context.Context, step plan.Step) error {
 		return obj == nil || obj.GetUID() != step.Precondition.UID
 	})
 	if err != nil && len(finalizers) > 0 {
-		return fmt.Errorf("%w; it waits for the finalizer %s, so check the controller behind that, or remove the finalizer if the controller no longer exists", err, strings.Join(finalizers, ", "))
+		return fmt.Errorf("%w; it waits for the finalizer %s, so check the controller that handles it, or remove the finalizer if the controller no longer exists", err, strings.Join(finalizers, ", "))
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func (r *Run) awaitEstablished(ctx context.Context, step plan.Step) error {
 		err = r.await(ctx, step, "become established", settled)
 	}
 	if clash != "" {
-		return fmt.Errorf("its names clash with another CRD's: %s", clash)
+		return fmt.Errorf("its names conflict with another CRD's: %s", clash)
 	}
 	return err
 }
@@ -187,7 +187,7 @@ func (r *Run) awaitRollout(ctx context.Context, step plan.Step) error {
 
 func (r *Run) emitRollout(event rollout.Event) { tell(r, r.opts.OnRollout, event) }
 
-// makeRoom runs some of the plan's deletions early. One that fails comes up again with the rest.
+// makeRoom runs some of the plan's deletions early. One that fails is tried again with the other deletions.
 func (r *Run) makeRoom(ctx context.Context, shortage rollout.Shortage) {
 	room, err := r.reader.Fresh().Plan(ctx, r.plan.MakeRoom(shortage, r.Journal()))
 	if err != nil {
