@@ -2,13 +2,14 @@ package merge
 
 import "slices"
 
-// isSetOfItems reports whether p is a list with no key whose items each stand alone, and to which platforms add their own.
+// isSetOfItems reports whether p is a list with no key whose items are independent, and to which platforms add their
+// own.
 func (p *place) isSetOfItems() bool {
 	switch p.name {
 	case "tolerations", "imagePullSecrets":
 		return p.schema.keys == nil
 	case "matchExpressions":
-		// Only those of admission. In any other selector a further term changes what the chart means.
+		// Only the selectors in admission configuration. In any other selector a further term changes what the chart means.
 		above := p.parent.parent
 		return above != nil && (above.isItem && above.parent.is("webhooks") || p.parent.schema.id == "MatchResources.namespaceSelector")
 	}
@@ -25,7 +26,7 @@ func (m *merger) splitAppended(p *place) (own, appended []any) {
 	}
 	live, same := list(p.live), p.schema.item().same
 	known := slices.Clone(list(p.desired))
-	intact := false // live still has all of a version that we applied, so the other items are no edits of ours
+	intact := false // live still has all of a version that we applied, so the other items are not edits of our items
 	for _, version := range p.applied {
 		known = append(known, list(version)...)
 		intact = intact || !slices.ContainsFunc(list(version), func(sent any) bool {

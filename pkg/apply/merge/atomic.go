@@ -44,7 +44,7 @@ func inAtomicMap(m *merger, p *place) verdict {
 	case whole.chartUnchanged():
 		return verdict{Revert, "reverts " + m.edit(p)}
 	}
-	return verdict{Remove, "the chart decides all of " + whole.name}
+	return verdict{Remove, "the chart sets all of " + whole.name}
 }
 
 // atomicAround returns the atomic map above p that the chart sets or has set, or nil.
@@ -59,8 +59,8 @@ func (m *merger) atomicAround(p *place) *place {
 	return nil
 }
 
-// ownedWhole reports whether managedFields show the map at p as one value that an outsider has set. That tells of an
-// edit in an atomic map of a custom resource without its schema, which an unchanged release does not read.
+// ownedWhole reports whether managedFields show the map at p as one value that an outsider has set. That shows an edit
+// in an atomic map of a custom resource without its schema, which an unchanged release does not read.
 func (m *merger) ownedWhole(p *place) bool {
 	setsWhole := func(o owner) bool {
 		return o.subresource == "" && !slices.Contains(m.ours, o.name) && o.ownsWhole(p.managedPath())

@@ -10,7 +10,7 @@ import (
 type Audit struct {
 	// Recorded is the manifest in the annotation; nil if there is none.
 	Recorded map[string]any
-	// Stale lists the fields in which the object has moved on from the annotation: those with another value,
+	// Stale lists the fields in which the object no longer matches the annotation: those with another value,
 	// and those that Helm or a rollout undo added without updating it. Desired is the annotation's value.
 	Stale []Field
 	// Others lists the fields that others have added, which an apply leaves alone.

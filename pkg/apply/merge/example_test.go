@@ -26,6 +26,6 @@ func ExampleMerge() {
 	// Output:
 	// change data.color (chart changed)
 	// remove data.size (dropped from the chart)
-	// keep data.owner (kept: never ours)
+	// keep data.owner (kept: never set by the chart)
 	// map[color:green owner:ann]
 }

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// ManagedBy returns the part of an object that a field manager has set, or nil. It stands in for a manifest that is lost.
+// ManagedBy returns the part of an object that a field manager has set, or nil. It is used when the manifest is lost.
 func ManagedBy(live map[string]any, manager string) map[string]any {
 	set := &fieldpath.Set{}
 	for _, o := range ownersOf(live) {

@@ -14,7 +14,7 @@ const (
 	Add    Action = "add"    // the field is new
 	Change Action = "change" // the chart gives the field another value
 	Revert Action = "revert" // the chart is as it was, and an outside edit or deletion is undone
-	Remove Action = "remove" // the field goes
+	Remove Action = "remove" // the field is removed
 	Keep   Action = "keep"   // the field stays as it is
 )
 
@@ -22,9 +22,9 @@ const (
 const RestartMark = "kubectl-release/restarted-by"
 
 // Field is the decision on one field. A map is reported key by key. An item that enters or leaves a keyed
-// list is one field, and so are a list that has no key and a block of settings that goes whole.
+// list is one field, and so are a list that has no key and a block of settings that is removed as a whole.
 type Field struct {
-	// Path is such as spec.template.spec.containers[app].image, spec.ports[53/UDP] or data["app.conf"].
+	// Path is, for example, spec.template.spec.containers[app].image, spec.ports[53/UDP] or data["app.conf"].
 	Path   string `json:"path"`
 	Action Action `json:"action"`
 	// Base, Live and Desired are the three inputs; nil is absent. For a list that is only put in another

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// In the identity of an item, these stand between its keys, and before the count of a repeated key.
+// In the identity of an item, these separators come between its keys, and before the count of a repeated key.
 const (
 	keySeparator    = "\x00"
 	repeatSeparator = "\x01"
@@ -169,8 +169,8 @@ func missing(ids []string, other keyed) []string {
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return other.items[id] != nil })
 }
 
-// interleave keeps our items in the manifest's order. As with kubectl, an item of someone else's goes ahead of
-// the next of ours only if it was ahead of it before; a new item that makes up for a deleted one counts as last.
+// interleave keeps our items in the manifest's order. As with kubectl, someone else's item comes before our next item
+// only if it did so earlier; a new item that replaces a deleted one counts as last.
 func interleave(ours, others, live []string) []string {
 	if len(others) == 0 {
 		return ours

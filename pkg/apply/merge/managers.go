@@ -16,11 +16,11 @@ import (
 type manager struct {
 	name string
 	at   time.Time
-	// onlyUs says, where there is no name, that the value has a manager after all: one of ours.
+	// onlyUs says, when there is no name, that the value does have a manager, and that it is one of ours.
 	onlyUs bool
 }
 
-// isPerson reports whether the manager is a tool for edits by hand. A web console goes by its browser's name.
+// isPerson reports whether the manager is a tool for edits by hand. A web console appears under its browser's name.
 func (m manager) isPerson() bool {
 	return isKubectl(m.name) || slices.Contains([]string{"oc", "k9s", "Mozilla"}, m.name)
 }
@@ -104,7 +104,7 @@ func reach(set *fieldpath.Set, path fieldpath.Path) (depth int, leaf bool) {
 	return len(path), false
 }
 
-// managedPath spells the way to p as managedFields does.
+// managedPath writes the path to p as managedFields does.
 func (p *place) managedPath() fieldpath.Path {
 	var path fieldpath.Path
 	for ; p.parent != nil; p = p.parent {
@@ -129,7 +129,7 @@ func keyElement(keys []string, item any) fieldpath.PathElement {
 	return fieldpath.KeyElementByFields(namesAndValues...)
 }
 
-// filledByServer tells a default from someone's addition, for a field that no manifest has had.
+// filledByServer distinguishes a default from someone's addition, for a field that no manifest has had.
 func (m *merger) filledByServer(p *place) bool {
 	switch {
 	case p.isItem:
@@ -141,7 +141,7 @@ func (m *merger) filledByServer(p *place) bool {
 	case p.parent.schema.builtIn && !p.parent.schema.isStruct(), len(m.owners) == 0:
 		return false
 	}
-	// The server records a default under the client whose write caused it, and a webhook's value under nobody.
+	// The server records a default under the client whose write caused it, and a webhook's value under no manager.
 	return m.outsider(p).name == ""
 }
 

@@ -26,11 +26,11 @@ type Input struct {
 	Labels, Annotations map[string]string
 	// Schema describes a custom resource. Built-in kinds need none. Without one, lists are replaced whole.
 	Schema *Schema
-	// Scaler is an autoscaler that targets the object and outlasts this deploy.
+	// Scaler is an autoscaler that targets the object and still exists after this deploy.
 	Scaler *Scaler
 	// HookEdits holds the Field.Path of each field that the deployed revision's hooks changed.
 	HookEdits []string
-	// Outside says what becomes of edits that others have made.
+	// Outside says what happens to edits that others have made.
 	Outside Outside
 	// Kept asks for the fields that stay, too, and for a check of each against the annotation.
 	Kept bool
@@ -61,7 +61,7 @@ type Result struct {
 	// Fields lists the changes, without the annotation itself. A patch with no change only writes the
 	// annotation. A create lists no fields.
 	Fields []Field
-	// Base is the latest of the versions that the merge took for applied, or nil if there was none.
+	// Base is the latest of the versions that the merge treated as applied, or nil if there was none.
 	Base map[string]any
 	// WholeLists says why a built-in kind gets a JSON merge patch in place of a strategic one, if it does.
 	WholeLists string
@@ -126,7 +126,7 @@ func Replacement(in Input) (map[string]any, error) {
 }
 
 // Compare lists the fields in which two versions of an object differ, as the changes that turn before into
-// after. It passes over server-set metadata, the last-applied annotation and, unless schema is WithStatus, status.
+// after. It ignores server-set metadata, the last-applied annotation and, unless schema is WithStatus, status.
 func Compare(before, after map[string]any, schema *Schema) []Field {
 	before = schemaOf(after, schema).sendable(before)
 	m := newMerger(Input{Applied: []map[string]any{before}, Live: before, Desired: after, Schema: schema}, nil)

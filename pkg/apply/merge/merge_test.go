@@ -91,7 +91,7 @@ func TestManagers(t *testing.T) {
 	want := []string{
 		"containers[app].args: reverts an edit by bob, bob 2026",
 		"containers[app].ports[1/TCP].name: reverts an edit by ann, ann 2026",
-		"containers[app].tty: kept: never ours, bob 2026",
+		"containers[app].tty: kept: never set by the chart, bob 2026",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

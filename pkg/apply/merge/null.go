@@ -71,7 +71,7 @@ func (s *Schema) withoutNulls(value any) any {
 	return kept
 }
 
-// isNull tells a field that is null from one that is absent.
+// isNull distinguishes a field that is null from one that is absent.
 func isNull(parent any, name string) bool {
 	value, present := object(parent)[name]
 	return present && value == nil

@@ -31,7 +31,7 @@ func ParseOpenAPI(data []byte) (*OpenAPI, error) {
 	api := &OpenAPI{components: map[string]func() map[string]any{}}
 	for name, raw := range document.Components.Schemas {
 		api.components[name] = sync.OnceValue(func() (node map[string]any) {
-			_ = kjson.Unmarshal(raw, &node) // valid JSON; what is no object describes nothing
+			_ = kjson.Unmarshal(raw, &node) // valid JSON; a value that is not an object gives an empty schema
 			return node
 		})
 	}

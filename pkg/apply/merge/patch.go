@@ -18,7 +18,7 @@ func (r *Result) encodePatch(live map[string]any, s *Schema) error {
 		r.WholeLists = obstacle(live, r.Merged, s)
 	}
 	if s.builtIn && r.WholeLists == "" {
-		// The library sorts lists in place, and takes as long over equal parts as over the others.
+		// The library sorts lists in place, and is as slow for equal parts as for different ones.
 		before, after := differing(live, r.Merged, s)
 		strategic, err := strategicpatch.CreateTwoWayMergeMapPatchUsingLookupPatchMeta(before, after, patchMeta{s})
 		if err != nil {
@@ -77,7 +77,8 @@ func jsonPatch(path string, before, after map[string]any) (operations []any) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if _, stays := after[name]; !stays {
-			// To remove a field that has gone is an error, which would hide the conflict that gets the object read again.
+			// Removing a field that no longer exists is an error. That error would hide the conflict that makes us read the
+			// object again.
 			at := path + "/" + escape(name)
 			operations = append(operations, map[string]any{"op": "add", "path": at, "value": ""}, map[string]any{"op": "remove", "path": at})
 		}
@@ -128,10 +129,10 @@ func obstacle(before, after any, s *Schema) string {
 		return ""
 	}
 	if max(len(list(before)), len(list(after))) > longestPatchedList {
-		return s.id + " is too long for a strategic patch to be quick"
+		return s.id + " is so long that a strategic merge patch would be slow"
 	}
 	if !s.patchable(list(before)) || !s.patchable(list(after)) {
-		return "a strategic patch cannot tell apart the items of " + s.id
+		return "a strategic merge patch cannot distinguish the items of " + s.id
 	}
 	was := map[string]any{}
 	for _, item := range list(before) {
@@ -145,7 +146,8 @@ func obstacle(before, after any, s *Schema) string {
 	return ""
 }
 
-// patchable reports whether each item has a value of its own in the one field that a strategic patch goes by.
+// patchable reports whether each item has a value of its own in the one field that a strategic patch uses as the merge
+// key.
 func (s *Schema) patchable(items []any) bool {
 	seen := make(map[string]bool, len(items))
 	for _, item := range items {

@@ -9,7 +9,7 @@ import (
 )
 
 // CheckPathPattern returns an error if pattern cannot name a field. A pattern is a Field's Path or ShortPath. In it,
-// [*] stands for any item of a list, and a key such as app.conf may go without its brackets and quotes.
+// [*] stands for any item of a list, and a key such as app.conf may be written without its brackets and quotes.
 func CheckPathPattern(pattern string) error {
 	const name, bracket = `[^.\[\]\s"*,]+`, `\[[^\[\]]+\]`
 	wellFormed, _ := regexp.MatchString(`^\.?`+name+`(\.`+name+`|`+bracket+`)*$`, pattern) // the expression is valid
@@ -25,13 +25,14 @@ func (p *place) isWithin(pattern string) bool { return slices.Contains(p.remaind
 // overlaps is isWithin, and also true if pattern names something that p holds.
 func (p *place) overlaps(pattern string) bool { return len(p.remainders(pattern)) > 0 }
 
-// remainders follows the way to p along each reading of pattern. It returns what is left of those that agree with it.
+// remainders matches the path to p against each interpretation of pattern. It returns the rest of each one that
+// matches.
 func (p *place) remainders(pattern string) []string {
 	var left []string
 	for _, prefix := range append(shortPathPrefixes(), "") {
 		whole := "." + prefix + strings.TrimPrefix(pattern, ".")
 		rest, agrees := p.follow(whole)
-		// That p is only a part of what the pattern has left out says nothing.
+		// It is not a match if p is only a part of the prefix that the pattern leaves out.
 		if agrees && len(whole)-len(rest) > len(prefix) {
 			left = append(left, rest)
 		}
@@ -39,7 +40,7 @@ func (p *place) remainders(pattern string) []string {
 	return left
 }
 
-// follow cuts the steps that lead to p off the front of a whole pattern, for as long as that lasts.
+// follow removes the steps that lead to p from the start of a whole pattern, until the pattern ends.
 func (p *place) follow(pattern string) (rest string, agrees bool) {
 	if p.parent == nil {
 		return pattern, true

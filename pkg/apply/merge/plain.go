@@ -48,8 +48,8 @@ func Alternatives(in Input) ([]Alternative, error) {
 	kind := schemaOf(in.Desired, in.Schema)
 	all := []Alternative{
 		{Name: "kubectl apply", Summary: "three-way, from the annotation alone and with no corrections"},
-		{Name: "two-way merge", Summary: "sends what changed between the two manifests, blind to the live object and to list keys"},
-		{Name: "replace", Summary: "puts the manifest in place of the live object", Outcome: in.Desired},
+		{Name: "two-way merge", Summary: "sends what changed between the two manifests, and ignores the live object and list keys"},
+		{Name: "replace", Summary: "replaces the live object with the manifest", Outcome: in.Desired},
 	}
 	for i, err := range []error{all[0].threeWay(in.Live, in.Desired), all[1].twoWay(ours.Base, in.Live, in.Desired), nil} {
 		if err != nil {
@@ -88,7 +88,7 @@ func serverSideAlternative(in Input, ours *Result) (Alternative, error) {
 	return a, nil
 }
 
-// errMalformed stands in for the libraries' errors, which quote values.
+// errMalformed replaces the libraries' errors, which quote values.
 var errMalformed = errors.New("it cannot make or apply its patch: a list has items with a missing or a repeated merge key, or a field has the wrong type")
 
 func (a *Alternative) threeWay(live, desired map[string]any) (err error) {

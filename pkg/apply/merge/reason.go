@@ -41,11 +41,11 @@ func (m *merger) keepOthers(p *place) (any, bool) {
 	m.foreign++
 	switch {
 	case p.annotated != nil:
-		return m.keep(p, RuleRecordedBase, "never ours, though the annotation has it")
+		return m.keep(p, RuleRecordedBase, "never set by the chart, though the annotation has it")
 	case dropped, m.onlyWeFill(p.parent):
-		return m.keep(p, RuleOthersStay, "never ours, though the chart dropped what is around it")
+		return m.keep(p, RuleOthersStay, "never set by the chart, though the chart dropped its parent")
 	}
-	return m.keep(p, RuleNeverOurs, "never ours")
+	return m.keep(p, RuleNeverOurs, "never set by the chart")
 }
 
 // onlyWeFill reports whether the manifest has dropped the map at p, which now holds just our marks or stringData.
@@ -59,7 +59,7 @@ func (m *merger) set(p *place) (any, bool) {
 	absent := p.live == nil
 	switch {
 	case m.isMark(p):
-		f.Rule, f.Cause = RuleOwnership, "marks the object as the release's"
+		f.Rule, f.Cause = RuleOwnership, "marks the object as part of the release"
 		if absent {
 			f.Action = Add
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The corrections in this file remove a field because of what has become of another.
+// The corrections in this file remove a field because of the outcome for another field.
 
 // exclusiveFields returns those fields of a built-in type of which at most one may be set.
 func exclusiveFields(goType string, fields map[string]*Schema) []string {
@@ -104,28 +104,28 @@ func leftByOldType(_ *merger, p *place) verdict {
 		fallback := text(holder.schema.field(selector).fallback)
 		was, now := cmp.Or(text(dig(holder.live, selector)), fallback), cmp.Or(text(holder.merged[selector]), fallback)
 		if now != was && !slices.Contains(strings.Fields(values), now) {
-			return verdict{Remove, "does not go with the new " + selector}
+			return verdict{Remove, "is not valid with the new " + selector}
 		}
 	}
-	return selectorInTheWay(p)
+	return conflictingSelector(p)
 }
 
-// selectorInTheWay is the other direction: the chart has settings for the default type, and someone else has
+// conflictingSelector is the other direction: the chart has settings for the default type, and someone else has
 // chosen another type.
-func selectorInTheWay(p *place) verdict {
+func conflictingSelector(p *place) verdict {
 	if p.schema.fallback == nil || !p.liveOnly() || text(p.live) == "" {
 		return verdict{}
 	}
 	for name, value := range object(p.parent.desired) {
 		selector, values := onlyFor(p.parent.schema.field(name).id)
 		if selector == p.name && !isZero(value) && values == p.schema.fallback && values != p.live {
-			return verdict{Remove, "does not go with " + name}
+			return verdict{Remove, "is not valid with " + name}
 		}
 	}
 	return verdict{}
 }
 
-// twinOf names the field that the server keeps in step with a built-in one.
+// twinOf names the field that the server keeps in sync with a built-in one.
 func twinOf(id string) string {
 	switch id {
 	case "PodSpec.serviceAccount":

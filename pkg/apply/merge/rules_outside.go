@@ -27,7 +27,7 @@ func ignored(m *merger, p *place) verdict {
 	switch {
 	case len(m.Outside.Ignore)+len(m.Outside.IgnoreManagers) == 0, p.same(p.desired, p.live), m.isMark(p), p.isDecidedByParts():
 	case p.live == nil && !p.wasOurs(): // the chart gives the first value
-	case p.desired == nil && p.liveIsOurs() && p.applied[0] == nil: // an undo takes back the first value of a failed revision
+	case p.desired == nil && p.liveIsOurs() && p.applied[0] == nil: // an undo reverts the first value of a failed revision
 	case p.liveOnly() && m.filledByServer(p):
 	case slices.ContainsFunc(m.Outside.Ignore, p.isWithin):
 		return verdict{Keep, "it is left to someone else"}
@@ -37,7 +37,7 @@ func ignored(m *merger, p *place) verdict {
 	return verdict{}
 }
 
-// isDecidedByParts reports whether the merge goes on to the fields or items of p, and leaves p itself in place.
+// isDecidedByParts reports whether the merge descends into the fields or items of p, and leaves p itself in place.
 func (p *place) isDecidedByParts() bool {
 	switch {
 	case p.is("metadata", "labels"), p.is("metadata", "annotations"): // they hold the ownership marks
@@ -48,7 +48,7 @@ func (p *place) isDecidedByParts() bool {
 	return p.mergesAsMap() || p.schema.keys != nil || p.schema.set
 }
 
-// addedByHand removes a block of settings whole, since its defaults could not stand alone.
+// addedByHand removes a block of settings as a whole, since its defaults alone would not be valid.
 func addedByHand(m *merger, p *place) verdict {
 	if !m.Outside.RemoveAdded || !p.liveOnly() || p.schema.unset(p.live) || m.filledByServer(p) {
 		return verdict{}
@@ -60,7 +60,7 @@ func addedByHand(m *merger, p *place) verdict {
 	return verdict{Remove, "it was added with kubectl"}
 }
 
-// allSetByHand reports whether kubectl has set p, and no other program has a part in it.
+// allSetByHand reports whether kubectl has set p, and no other program owns any part of it.
 func (m *merger) allSetByHand(p *place) bool {
 	by := m.outsider(p).name
 	if !isKubectl(by) || slices.Contains(m.Outside.IgnoreManagers, by) || p.name == restartAnnotation {

@@ -37,8 +37,8 @@ func (s *Scaler) path(owners []owner) []string {
 	return []string{"spec", "replicas"}
 }
 
-// keeps reports whether the live count is the scaler's to decide. Zero switches most autoscalers off, so a
-// chart that asks for it gets it, and a workload that is there would never leave.
+// keeps reports whether the live count is decided by the autoscaler. Zero replicas switch most autoscalers off. So a
+// chart that asks for zero gets zero, and a workload at zero gets the chart's count, or it would never scale up.
 func (s *Scaler) keeps(live, desired any) bool {
 	return s != nil && live != nil && !equal(desired, 0) && (s.LeavesZero || !equal(live, 0))
 }
@@ -54,7 +54,7 @@ func injectedCA(m *merger, p *place) verdict {
 	if p.name != "caBundle" || text(p.live) == "" || p.liveOnly() || p.liveIsOurs() || p.same(p.desired, p.live) {
 		return verdict{}
 	}
-	// Charts from when the field could not be empty have a newline in it, or the two characters \n.
+	// The field could not be empty in the past, so old charts have a newline in it, or the two characters \n.
 	if isZero(p.desired) || p.desired == "Cg==" || p.desired == "XG4=" || asksForCA(m.Desired) {
 		return verdict{Keep, "injected after the chart was applied"}
 	}
@@ -71,7 +71,7 @@ func asksForCA(obj map[string]any) bool {
 }
 
 // filledPlaceholder covers Secrets, ConfigMaps and custom resources. An empty value that a person replaced is
-// an outside edit like any other, except for a certificate, which a chart cannot mean to be empty.
+// an outside edit like any other, except for a certificate, which a chart never intends to be empty.
 func filledPlaceholder(m *merger, p *place) verdict {
 	if p.desired != "" || text(p.live) == "" || p.wasOursAndFilled() {
 		return verdict{}
@@ -97,7 +97,7 @@ func grownClaim(m *merger, p *place) verdict {
 		return verdict{}
 	}
 	if order, ok := compareQuantities(p.live, p.desired); ok && order > 0 {
-		return verdict{Keep, "a claim cannot shrink"}
+		return verdict{Keep, "a PVC cannot shrink"}
 	}
 	return verdict{}
 }

@@ -22,7 +22,7 @@ func (s *Schema) isDefault(live any, parent map[string]any) bool {
 }
 
 // same reports whether the server, given sent, would store live. Where that is not known, the answer is no:
-// the dry run then has the last word.
+// the dry run then decides.
 func (s *Schema) same(sent, live any) bool {
 	switch sent := sent.(type) {
 	case map[string]any:

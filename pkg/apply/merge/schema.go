@@ -7,7 +7,7 @@ import (
 
 // Schema says how a kind, or one of its fields, merges. Its parts are worked out when they are first needed.
 type Schema struct {
-	// id is a built-in field's Go type and JSON name, such as PodSpec.volumes. The rules' tables go by it.
+	// id is a built-in field's Go type and JSON name, such as PodSpec.volumes. The rules' tables use it as their key.
 	id string
 	// builtIn is false for custom resources, and for fields that are newer than this program.
 	builtIn bool
@@ -18,7 +18,7 @@ type Schema struct {
 	keys     []string // the fields that together identify an item of a list
 	patchKey string   // the one field by which a strategic patch identifies it
 	set      bool     // a list of scalars that merges by value
-	atomic   bool     // a map that is one value, so that nobody else has a part in it
+	atomic   bool     // a map that is one value, so that it has only one owner
 	replaced bool     // a map that a strategic patch replaces whole
 
 	nullable    bool // a custom resource stores a null here
@@ -32,7 +32,7 @@ type Schema struct {
 	zero       any                             // what the server reads a null as, in a map of free keys or in a list
 	fallback   any                             // the server's default
 	derive     func(parent map[string]any) any // a default that depends on the fields beside this one
-	sameScalar func(a, b any) bool             // for types that have several spellings of one value
+	sameScalar func(a, b any) bool             // for types that have several formats for one value
 }
 
 // unknown is the schema of a field that has none: maps merge by key, and lists are replaced whole.
@@ -60,7 +60,7 @@ func (s *Schema) item() *Schema {
 	return unknown
 }
 
-// isStruct tells a block of settings from a map of free keys, such as labels.
+// isStruct distinguishes a block of settings from a map of free keys, such as labels.
 func (s *Schema) isStruct() bool { return s.fields != nil && s.items == nil }
 
 func (s *Schema) patchType() types.PatchType {

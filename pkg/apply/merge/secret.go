@@ -24,7 +24,7 @@ func foldStringData(obj map[string]any) map[string]any {
 	return nested.With(nested.With(obj, nil, "stringData"), data, "data")
 }
 
-// checkSecret finds the values that the server would refuse, so that it has no occasion to quote them.
+// checkSecret finds the values that the server would refuse, so that the server never quotes them in an error.
 func checkSecret(obj map[string]any) error {
 	if !lastapplied.IsSecret(obj) {
 		return nil

@@ -14,7 +14,7 @@ import (
 // Apply is how a server-side apply gets to Result.Merged.
 //
 // The server removes the fields that the applier owns alone and no longer sends, and no others. So where the merge
-// decides otherwise, or an earlier mode wrote the object, its managedFields are put right first.
+// decides otherwise, or an earlier mode wrote the object, its managedFields are corrected first.
 type Apply struct {
 	// Body is the manifest, with the live value of each field that a correction keeps.
 	Body map[string]any
@@ -27,7 +27,7 @@ type Apply struct {
 // RuleOwnedByAnother keeps a dropped field that another manager has taken over.
 const RuleOwnedByAnother = "owned-by-another"
 
-// ownedByAnother is server-side apply's way to hand a field over: stop sending it.
+// ownedByAnother is server-side apply's way to give a field to another manager: stop sending it.
 func ownedByAnother(m *merger, p *place) verdict {
 	if !m.ServerSide || p.named || p.live == nil || !p.wasOurs() || m.atomicAround(p) != nil {
 		return verdict{}
@@ -40,7 +40,7 @@ func ownedByAnother(m *merger, p *place) verdict {
 }
 
 // rival returns another manager that owns the live value at p. One that has only written a value of ours, as Helm
-// does under another program's name, is no rival.
+// does under another program's name, does not count.
 func (m *merger) rival(p *place) *owner {
 	path := p.managedPath()
 	for _, o := range m.owners {
@@ -70,7 +70,7 @@ type applyNotes struct {
 	substitutes   []func()      // they change the manifest, so they wait until the walk has ended
 }
 
-// noteOutcome is told what becomes of each place.
+// noteOutcome is told the outcome for each place.
 func (m *merger) noteOutcome(p *place, value any, changed bool) {
 	switch {
 	case !m.ServerSide || p.live == nil:

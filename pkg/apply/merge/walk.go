@@ -13,7 +13,7 @@ type merger struct {
 	Input
 	schema      *Schema
 	corrections []correction
-	// ours names the field managers whose writes the applied versions account for.
+	// ours names the field managers whose writes are covered by the applied versions.
 	ours []string
 	// owners is the live object's managedFields.
 	owners []owner
@@ -34,7 +34,7 @@ const ourManager = "helm"
 func newMerger(in Input, corrections []correction) *merger {
 	ours := []string{ourManager}
 	if len(in.Applied) == 0 {
-		// A corrupt annotation is as good as none: nothing is deleted, and it is written afresh.
+		// A corrupt annotation is treated as missing: nothing is deleted, and it is written again.
 		if recorded, _ := lastapplied.Read(in.Live); recorded != nil {
 			in.Applied, ours = []map[string]any{recorded}, append(ours, "kubectl-client-side-apply")
 		}
@@ -82,7 +82,7 @@ func (m *merger) decide(p *place) (value any, changed bool) {
 		}
 	}
 	switch {
-	case p.isItem && (p.live == nil || p.desired == nil): // an item comes, goes or stays whole
+	case p.isItem && (p.live == nil || p.desired == nil): // an item is added, removed or kept as a whole
 	case p.mergesAsMap():
 		return m.mergeMap(p)
 	case p.schema.keys != nil || p.schema.set:
@@ -97,8 +97,8 @@ func (m *merger) decide(p *place) (value any, changed bool) {
 	return m.mergeWhole(p)
 }
 
-// mergeWhole is the three-way merge of one value: the manifest's wins, what it has dropped goes, and what it
-// never had stays.
+// mergeWhole is the three-way merge of one value: the manifest's value wins, a value that it has dropped is removed,
+// and a value that it never had stays.
 func (m *merger) mergeWhole(p *place) (any, bool) {
 	switch {
 	case p.wanted() && p.schema.same(p.desired, p.live):
@@ -155,17 +155,17 @@ func (m *merger) mergeMap(p *place) (any, bool) {
 			delete(p.merged, child.name)
 		}
 	}
-	isFreeMap := p.schema.builtIn && !p.schema.isStruct() // such as labels, whose entries each stand alone
+	isFreeMap := p.schema.builtIn && !p.schema.isStruct() // such as labels, whose entries are independent
 	switch {
-	case p.desired == nil && p.wasOurs() && !isFreeMap && (m.foreign == foreign || p.lostItsCore()):
-		// Nothing is left but defaults, or a remnant that could not stand alone.
+	case p.desired == nil && p.wasOurs() && !isFreeMap && (m.foreign == foreign || p.lostRequiredField()):
+		// Nothing is left but defaults, or a remainder that would not be valid alone.
 		if len(p.merged) == 0 && changed && !p.schema.isStruct() {
 			return nil, true
 		}
 		m.fields, m.foreign = m.fields[:fields], foreign
 		return m.drop(p)
 	case !changed && p.live == nil && !p.schema.omitsZero:
-		return m.set(p) // its presence is its meaning, as with emptyDir: {}
+		return m.set(p) // it has a meaning even when it is empty, as with emptyDir: {}
 	case !changed:
 		return p.live, false
 	case len(p.merged) == 0 && p.schema.omitsZero && !p.schema.isStruct():
@@ -174,8 +174,8 @@ func (m *merger) mergeMap(p *place) (any, bool) {
 	return p.merged, true
 }
 
-// lostItsCore reports whether the merge has taken from a map a field that it cannot do without.
-func (p *place) lostItsCore() bool {
+// lostRequiredField reports whether the merge has removed a required field from a map.
+func (p *place) lostRequiredField() bool {
 	for name := range object(p.live) {
 		if field := p.schema.field(name); p.merged[name] == nil && (field.required || len(field.excludes) > 0) {
 			return true
@@ -184,7 +184,7 @@ func (p *place) lostItsCore() bool {
 	return false
 }
 
-// fieldsOf returns the fields of the map at p that need a decision, in the order of their turns.
+// fieldsOf returns the fields of the map at p that need a decision, in the order in which they are decided.
 func (m *merger) fieldsOf(p *place) []*place {
 	live, desired := object(p.live), object(p.desired)
 	var fields []*place
@@ -203,7 +203,7 @@ func (m *merger) fieldsOf(p *place) []*place {
 	return fields
 }
 
-// turn puts the manifest's own values first, so that a rule on any other field sees what has become of them.
+// turn puts the manifest's own values first, so that a rule on any other field sees their outcome.
 func (p *place) turn() int {
 	switch {
 	case p.liveOnly():
