@@ -17,7 +17,7 @@ func (p *planner) readFormerOwners(existing []located) map[Owner]map[kube.Ref]*p
 	owners := map[Owner]map[kube.Ref]*past{}
 	for _, at := range existing {
 		owner, taken := p.takesFrom(p.live(at))
-		// Anyone who may write the object can put any text in its marks.
+		// Anyone who may write the object can put any text in its ownership annotations.
 		readable := owner.Namespace != "" && nameProblem(kube.Ref{Namespace: owner.Namespace, Name: owner.Name}) == ""
 		if taken && readable && owners[owner] == nil {
 			owners[owner], _ = newLocator(p.seen.Kinds, owner.Namespace).placeApplied(p.release(owner))
@@ -26,9 +26,9 @@ func (p *planner) readFormerOwners(existing []located) map[Owner]map[kube.Ref]*p
 	return owners
 }
 
-// formerVersions returns what another release applied to an object that this one adopts, so that what only that
-// one set goes. If its record is gone or cannot be read, the object's annotation stands in, or else the fields that
-// Helm manages.
+// formerVersions returns what another release applied to an object that this one adopts, so that the fields that only
+// that release set are removed. If its record is gone or cannot be read, the object's annotation is used instead, or
+// else the fields that Helm manages.
 func (p *planner) formerVersions(ref kube.Ref, live *kube.Object) []map[string]any {
 	owner, taken := p.takesFrom(live)
 	leftByNamesake := owner.Name != "" && owner == p.Owner && p.past[ref] == nil
@@ -38,7 +38,7 @@ func (p *planner) formerVersions(ref kube.Ref, live *kube.Object) []map[string]a
 	if former := p.formerOwners[owner][ref]; former != nil {
 		return former.versions
 	}
-	version, _ := lastapplied.Read(live.Object) // a corrupt annotation is as good as none
+	version, _ := lastapplied.Read(live.Object) // a corrupt annotation is treated as missing
 	if version == nil {
 		version = merge.ManagedBy(live.Object, kube.FieldManager)
 	}

@@ -63,7 +63,7 @@ type Change struct {
 
 	// Adopted marks an object that exists although no revision of this release has it.
 	Adopted bool
-	// Expired marks a Job that ran and was removed by its TTL. Creating it again is no reason for a new revision.
+	// Expired marks a Job that ran and was removed by its TTL. Creating it again does not require a new revision.
 	Expired bool
 	// FromCRDs marks a definition from a chart's crds/ folder, which is applied first and never deleted.
 	FromCRDs bool
@@ -91,10 +91,11 @@ type Change struct {
 	orphans     []*kube.Object // the pods that a recreated StatefulSet must adopt under other labels
 	deleteFirst bool           // a dropped object that --recreate deletes before its successor is created
 	readAgain   bool           // it is planned again just before its write
-	// leftByFailure marks a workload to which a failed revision that still stands gave another spec.
+	// leftByFailure marks a workload to which a failed revision that was not undone gave a different spec.
 	leftByFailure bool
 	position      position
-	// grown names the claim templates of a StatefulSet that get larger; for one of its claims, the one that it is from.
+	// grown names the volumeClaimTemplates of a StatefulSet that get larger; for one of its PVCs, the template that the
+	// PVC is from.
 	grown []string
 	check checkState
 	cause error // the server's error behind Problem
@@ -147,7 +148,7 @@ func (c Change) merged(mode mergeMode) (*Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A count that an autoscaler or a person has set outlives the object, as it would an update.
+		// A count that an autoscaler or a person has set is kept when the object is recreated, as it is in an update.
 		if replicas := nested.Get[any](result.Merged, "spec", "replicas"); replicas != nil && rollout.IsWorkload(c.Ref) {
 			whole.Merged = nested.With(whole.Merged, replicas, "spec", "replicas")
 		}
@@ -175,7 +176,7 @@ func (c Change) updated() *Change {
 	return &c
 }
 
-// created makes body anew, in the place of the live object if there is one.
+// created creates body, replacing the live object if there is one.
 func (c Change) created(body *kube.Object) *Change {
 	c.Action, c.body, c.Predicted = Create, body, body
 	if c.Live != nil {
@@ -267,7 +268,7 @@ func (c Change) withRestartMark(value any, cause string) *Change {
 	if apply := result.Apply; apply != nil && value != nil {
 		result.Apply = &merge.Apply{Body: nested.With(apply.Body, value, path...), Managers: apply.Managers, TakesOver: apply.TakesOver}
 	} else {
-		result.Apply = nil // an apply removes only what we own, and the mark may be nobody's
+		result.Apply = nil // an apply removes only what we own, and the mark may have no owner
 	}
 	return c.updated()
 }

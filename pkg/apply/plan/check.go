@@ -33,8 +33,8 @@ func (p *Plan) DryRuns(hooksRun bool) []Step {
 		return nil
 	}
 	var steps, hooks []Step
-	// Where a whole release goes, one deletion of each kind shows the right to delete it. A refusal of a single
-	// object later leaves the release on record, to be uninstalled again.
+	// When a whole release is deleted, one dry run for each kind shows that the user may delete that kind. A refusal of a
+	// single object later leaves the release on record, to be uninstalled again.
 	deleted := map[Query]bool{}
 	for _, stage := range p.Remaining(p.journal) {
 		for _, step := range filter(stage.Steps, Step.Completes) {
@@ -77,8 +77,8 @@ func (p *Plan) dryCreate(c *Change) Step {
 		step.Body = withoutAllocations(step.Body, old)
 	}
 	if p.newNamespaces[c.Ref.Namespace] {
-		// The server refuses anything in a namespace that is still to come, before it looks at it. It can judge
-		// the object's own shape in another one.
+		// The server refuses anything in a namespace that does not exist yet, without validating it. It can validate the
+		// object in another namespace.
 		step.Body = &kube.Object{Object: nested.With(step.Body.Object, metav1.NamespaceDefault, "metadata", "namespace")}
 	}
 	return step
@@ -92,8 +92,8 @@ func nodePorts(service *kube.Object) []int64 {
 	return filter(append(ports, nested.Get[int64](service.Object, "spec", "healthCheckNodePort")), func(port int64) bool { return port != 0 })
 }
 
-// withoutAllocations leaves out the ports and the address that a Service takes over from its old self, so that the
-// server goes on to check the others.
+// withoutAllocations leaves out the ports and the address that a Service takes over from the Service that it replaces,
+// so that the server still checks the others.
 func withoutAllocations(service, old *kube.Object) *kube.Object {
 	service = service.DeepCopy()
 	spec, held := nested.Get[map[string]any](service.Object, "spec"), nodePorts(old)
@@ -128,7 +128,7 @@ func (s Step) Refusal(err error) error {
 	case s.Verb != VerbCreate:
 	case apierrors.IsAlreadyExists(err): // the last of the server's checks, so the others have passed
 		return nil
-	case r.overQuota && cmp.Or(c.Live, c.terminating) != nil: // its old self counts too
+	case r.overQuota && cmp.Or(c.Live, c.terminating) != nil: // the object that it replaces counts too
 		return nil
 	case s.Body.GetNamespace() != s.Ref.Namespace && !r.malformed && !r.unserved:
 		return apierrors.NewNotFound(schema.GroupResource{Resource: kube.Namespaces.Plural}, s.Ref.Namespace)
@@ -150,7 +150,7 @@ func IsStale(step Step, err error) bool {
 // Checked returns the plan with the results of its DryRuns. A refusal becomes a Problem, unless it is deferred; the
 // notices then say so. An update that the server would store as it already is becomes Unchanged.
 //
-// For a preview, a missing right to write is no problem: whoever deploys may have it.
+// For a preview, missing write permission is not a problem: whoever deploys may have it.
 func (p *Plan) Checked(results []Entry, preview bool) *Plan {
 	checked := map[changeID]*Change{}
 	deferred := map[string][]kube.Ref{}
@@ -189,13 +189,13 @@ func (p *Plan) judge(c Change, e Entry, preview bool) (*Change, string) {
 	r, reason := classify(err), p.Deferral(e.Step, err)
 	switch {
 	case c.FromCRDs && r.lacksRight:
-		return c.kept("you may not " + string(c.Action) + " it"), ""
+		return c.kept("you are not allowed to " + string(c.Action) + " it"), ""
 	case c.FromCRDs && c.Action == Update && r.immutable:
 		return c.kept(r.describe(c.Ref)), ""
 	case preview && r.lacksRight:
-		reason = "you may not write them"
+		reason = "you are not allowed to write them"
 	case c.Hook != nil && !r.malformed && !r.lacksRight:
-		reason = "the steps before a hook decide" // they include starting pods, which may change anything
+		reason = "the result for a hook depends on the steps before it" // they include starting pods, which may change anything
 	}
 	if reason != "" {
 		c.check = checkDeferred
@@ -203,13 +203,13 @@ func (p *Plan) judge(c Change, e Entry, preview bool) (*Change, string) {
 	}
 	refusedChange := p.refuse(c, err)
 	if r.denied && len(p.journal) == 0 && p.request.undo == nil {
-		refusedChange.Problem += "\nIf the policy looks for something that this deploy creates first, --skip-preflight goes on without this check."
+		refusedChange.Problem += "\nIf the policy looks for something that this deploy creates first, add --skip-preflight to skip this check."
 	}
 	return refusedChange, ""
 }
 
 // predicted takes in what the server would store. Admission webhooks and defaults can undo part of a patch, and
-// what they undo is no change.
+// what they undo does not count as a change.
 func (c Change) predicted(result *kube.Object) *Change {
 	if isService(c.Ref) && isHeadless(result) && !isHeadless(c.Predicted) {
 		c = *c.noted(fmt.Sprintf("stays headless, because the server keeps clusterIP: None; --recreate %s gives it an address", c.Ref))
@@ -231,8 +231,8 @@ func (c Change) predicted(result *kube.Object) *Change {
 	return &c
 }
 
-// Outdated reports whether an object that the server has refused is no longer as the plan found it. A rival's write
-// may then be the cause of the refusal.
+// Outdated reports whether an object that the server has refused is no longer as the plan found it. Another client's
+// write may then be the cause of the refusal.
 func (p *Plan) Outdated(seen *Observation) (bool, *Needs, error) {
 	f, outdated := facts{seen: seen}, false
 	for _, c := range p.all {

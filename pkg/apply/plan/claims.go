@@ -13,7 +13,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// A claim is a PersistentVolumeClaim. A StatefulSet's retention policy can delete its claims on these two occasions.
+// A StatefulSet's retention policy can delete its PersistentVolumeClaims (PVCs) in these two cases.
 const (
 	whenDeleted = "whenDeleted"
 	whenScaled  = "whenScaled"
@@ -24,14 +24,14 @@ func deletesClaims(set *kube.Object, when string) bool {
 		nested.Get[string](set.Object, "spec", "persistentVolumeClaimRetentionPolicy", when) == "Delete"
 }
 
-// usesClaim reports whether a Pod, or the pods of a workload, Job or CronJob, use the claim.
+// usesClaim reports whether a Pod, or the pods of a workload, Job or CronJob, use the PVC.
 func usesClaim(obj *kube.Object, claim kube.Ref) bool {
 	return obj.GetNamespace() == claim.Namespace && slices.ContainsFunc(kube.ClaimsOf(obj), func(c kube.Claim) bool { return c.Covers(claim.Name) })
 }
 
 func claimsIn(namespace string) Query { return Query{Resource: kube.Claims, Namespace: namespace} }
 
-// claimsOf returns the claims that have the names which a StatefulSet gives its own.
+// claimsOf returns the PVCs that have the names which a StatefulSet gives its own.
 func (f *facts) claimsOf(set *kube.Object) List {
 	templates := filter(kube.ClaimsOf(set), func(c kube.Claim) bool { return c.PerPod })
 	if len(templates) == 0 {
@@ -53,12 +53,12 @@ func hasSelectorLabels(set, claim *kube.Object) bool {
 	return true
 }
 
-// planClaimsOf plans for the claims that a deleted StatefulSet made from its templates.
+// planClaimsOf plans for the PVCs that a deleted StatefulSet made from its templates.
 func (p *planner) planClaimsOf(set *Change) (*Change, []*Change) {
 	list := p.claimsOf(set.Live)
 	open := p.isOpen(set.id)
 	if list.Err != nil && open && (p.DeleteData || !apierrors.IsForbidden(list.Err)) {
-		return set.refused("its claims cannot be listed: " + list.Err.Error()), nil
+		return set.refused("its PersistentVolumeClaims cannot be listed: " + list.Err.Error()), nil
 	}
 	var changes []*Change
 	var taken []string
@@ -74,7 +74,7 @@ func (p *planner) planClaimsOf(set *Change) (*Change, []*Change) {
 		}
 	}
 	if len(taken) > 0 && open {
-		set = set.noted("its own policy (whenDeleted: Delete) also deletes the claims " + strings.Join(taken, ", "))
+		set = set.noted("its own policy (whenDeleted: Delete) also deletes the PVCs " + strings.Join(taken, ", "))
 	}
 	return set, filter(changes, func(c *Change) bool { return c != nil })
 }
@@ -89,21 +89,21 @@ func (p *planner) decideClaim(c Change, set kube.Ref) *Change {
 	if reason := p.reasonToKeepData(c.Ref); reason != "" {
 		return c.kept(reason)
 	}
-	return c.deleted("a claim of " + set.String())
+	return c.deleted("a PVC of " + set.String())
 }
 
-// noteClaims says which claims a StatefulSet's own policy deletes when it shrinks.
+// noteClaims says which PVCs a StatefulSet's own policy deletes when it shrinks.
 func (p *planner) noteClaims(c *Change) *Change {
 	if !deletesClaims(c.Predicted, whenScaled) {
 		return c
 	}
 	if gone := replicasOf(c.Live) - replicasOf(c.Predicted); gone > 0 {
-		return c.noted(fmt.Sprintf("its own policy (whenScaled: Delete) deletes the claims of %d of its %d pods", gone, replicasOf(c.Live)))
+		return c.noted(fmt.Sprintf("its own policy (whenScaled: Delete) deletes the PVCs of %d of its %d pods", gone, replicasOf(c.Live)))
 	}
 	return c
 }
 
-// rememberClaims reads the claims that an undo of these changes could delete through a retention policy. It has to
+// rememberClaims reads the PVCs that an undo of these changes could delete through a retention policy. It has to
 // know which of them were there before.
 func (p *planner) rememberClaims(changes []*Change) {
 	for _, c := range changes {
@@ -118,7 +118,7 @@ func (p *planner) rememberClaims(changes []*Change) {
 	}
 }
 
-// olderClaims names the claims of a StatefulSet, from the given number of pods on, that the failed run may not
+// olderClaims names the PVCs of a StatefulSet, from the given number of pods on, that the failed run may not
 // have made.
 func (p *planner) olderClaims(set *kube.Object, fromPod int64) []string {
 	now := p.claimsOf(set)
@@ -139,7 +139,7 @@ func (p *planner) olderClaims(set *kube.Object, fromPod int64) []string {
 	return older
 }
 
-// keepClaims changes what a return to an earlier revision wants, where claims cannot follow it.
+// keepClaims changes what a return to an earlier revision wants, where PVCs cannot be changed back.
 func (p *planner) keepClaims(c Change) Change {
 	hold := func(reason string, path ...string) Change {
 		c.Input.Desired = nested.With(c.Input.Desired, nested.Get[any](c.Live.Object, path...), path...)
@@ -150,11 +150,11 @@ func (p *planner) keepClaims(c Change) Change {
 	case c.Live == nil:
 	case isClaim(c.Ref):
 		if size := sizeOf(c.Live.Object); size.Cmp(sizeOf(c.Desired.Object)) > 0 {
-			return hold(fmt.Sprintf("stays at %s, because a claim cannot shrink", &size), "spec", "resources", "requests", "storage")
+			return hold(fmt.Sprintf("stays at %s, because a PVC cannot shrink", &size), "spec", "resources", "requests", "storage")
 		}
 	case p.undo != nil && deletesClaims(c.Desired, whenScaled) && replicasOf(c.Desired) < replicasOf(c.Live):
 		if older := p.olderClaims(c.Live, replicasOf(c.Desired)); len(older) > 0 {
-			const reason = "stays at %d replicas, because its policy (whenScaled: Delete) would delete the claims %s"
+			const reason = "stays at %d replicas, because its policy (whenScaled: Delete) would delete the PVCs %s"
 			return hold(fmt.Sprintf(reason, replicasOf(c.Live), words.Some(older)), "spec", "replicas")
 		}
 	}

@@ -33,7 +33,7 @@ func Between(kinds Kinds, namespace string, from, to Revision) *Plan {
 	return plan
 }
 
-// Differences returns a plan with the changes in which p departs from an earlier plan of the same run, or nil if
+// Differences returns a plan with the changes in which p differs from an earlier plan of the same run, or nil if
 // there are none. It is for showing, and has no stages.
 func (p *Plan) Differences(earlier *Plan) *Plan {
 	before, tried := earlier.byID(), p.journal.firstWrites()
@@ -45,7 +45,7 @@ func (p *Plan) Differences(earlier *Plan) *Plan {
 		old := before[c.id]
 		_, wasTried := tried[c.id]
 		switch {
-		case c == old, hooks[c.Ref] && !c.Adopted: // that a hook replaces it was known
+		case c == old, hooks[c.Ref] && !c.Adopted: // it was already known that a hook replaces it
 			return false
 		case old == nil, !old.Writes():
 			return c.Writes()
@@ -92,7 +92,7 @@ func (c *Change) PlannedFields() []merge.Field {
 	return filter(c.Merge.Fields, changesValue)
 }
 
-// Replanned returns what has become of the change of a step of an earlier plan, or nil if the object has gone.
+// Replanned returns the current change for a step of an earlier plan, or nil if the object is gone.
 func (p *Plan) Replanned(step Step) *Change {
 	if i := slices.IndexFunc(p.all, func(c *Change) bool { return c.id == step.id }); i >= 0 {
 		return p.all[i]

@@ -25,10 +25,10 @@ func (p *planner) checkConflicts(c *Change) *Change {
 	if len(lines) == 0 {
 		return c
 	}
-	return c.refused(strings.Join(words.Shorten(lines, 50), "\n") + "\nAdd --force-conflicts to take these fields, or remove them from the chart to leave them.")
+	return c.refused(strings.Join(words.Shorten(lines, 50), "\n") + "\nAdd --force-conflicts to overwrite these fields, or remove them from the chart to keep their live values.")
 }
 
-// quoteValue never cuts a value short, since a part of a secret could not be masked.
+// quoteValue never truncates a value, since a part of a secret could not be masked.
 func quoteValue(f merge.Field, value any) string {
 	text, _ := json.Marshal(value) // it was decoded from JSON or YAML
 	switch {

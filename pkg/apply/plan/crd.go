@@ -50,9 +50,9 @@ func lostStoredVersion(live, desired *kube.Object) string {
 	return ""
 }
 
-// crdUpdate is what an update takes from a CRD.
+// crdUpdate is what an update removes from a CRD.
 type crdUpdate struct {
-	// lost names the versions and fields that go.
+	// lost names the versions and fields that are removed.
 	lost []string
 	// narrowed holds, by version, the places where the schema allows less than before.
 	narrowed map[string][]narrowing
@@ -80,7 +80,7 @@ func compareCRDs(live, desired *kube.Object) crdUpdate {
 	return update
 }
 
-// guardCRDs holds back each update that would take something from a CRD that others may rely on.
+// guardCRDs blocks each update that would remove something from a CRD that others may rely on.
 func (p *planner) guardCRDs(all []*Change) []*Change {
 	for i, c := range all {
 		if c.Action == Update && c.Problem == "" && isCRD(c.Ref) && p.isOpen(c.id) {
@@ -92,7 +92,7 @@ func (p *planner) guardCRDs(all []*Change) []*Change {
 
 func (p *planner) guardCRD(c Change, all []*Change) *Change {
 	const anyway = "; --force-crds applies it anyway"
-	// A CRD from crds/ or from a hook belongs to no release. It is held back, and the deploy goes on.
+	// A CRD from crds/ or from a hook belongs to no release. Its update is skipped, and the deploy continues.
 	shared := c.FromCRDs || c.Hook != nil
 	update := compareCRDs(c.Live, c.Predicted)
 	loss := words.Some(update.lost)
@@ -109,7 +109,7 @@ func (p *planner) guardCRD(c Change, all []*Change) *Change {
 	if loss != "" {
 		c = *c.noted("loses " + loss)
 	}
-	switch harm := p.harmToObjects(c.Live, update, all); {
+	switch harm := p.invalidatedObjects(c.Live, update, all); {
 	case harm == "":
 		return &c
 	case p.Goal.restores():
@@ -123,9 +123,9 @@ func (p *planner) guardCRD(c Change, all []*Change) *Change {
 	}
 }
 
-// harmToObjects names the stored objects that an updated schema no longer fits, or is "". The release's own are
+// invalidatedObjects names the stored objects that an updated schema no longer fits, or is "". The release's own are
 // judged as the plan leaves them.
-func (p *planner) harmToObjects(crd *kube.Object, update crdUpdate, all []*Change) string {
+func (p *planner) invalidatedObjects(crd *kube.Object, update crdUpdate, all []*Change) string {
 	if len(update.narrowed) == 0 {
 		return ""
 	}

@@ -12,7 +12,7 @@ import (
 
 const (
 	keepsUnknown = "x-kubernetes-preserve-unknown-fields"
-	// eachItem stands in a path for the items of a list, or the values of a map.
+	// eachItem is the path element for the items of a list, or the values of a map.
 	eachItem = "[]"
 )
 

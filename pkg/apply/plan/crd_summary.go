@@ -8,7 +8,7 @@ import (
 	"example.com/kubectl-release/pkg/apply/merge"
 )
 
-// CRDSummary is what an update does to the versions of a CRD. It stands for the field spec.versions, which is often
+// CRDSummary is what an update does to the versions of a CRD. It summarizes the field spec.versions, which is often
 // many thousands of lines long.
 type CRDSummary struct {
 	Changes []SchemaChange `json:"changes,omitempty"`
@@ -20,9 +20,9 @@ type CRDSummary struct {
 type SchemaChange struct {
 	Action  merge.Action `json:"action"`
 	Version string       `json:"version"`
-	// Field is such as spec.rules[].host. It is empty for the version itself.
+	// Field is a path such as spec.rules[].host. It is empty for the version itself.
 	Field string `json:"field,omitempty"`
-	// Setting is such as storage, type or default. Before and After are its values.
+	// Setting is a name such as storage, type or default. Before and After are its values.
 	Setting string `json:"setting,omitempty"`
 	Before  any    `json:"before,omitempty"`
 	After   any    `json:"after,omitempty"`

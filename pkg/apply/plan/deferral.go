@@ -10,14 +10,14 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// A dry run meets the cluster as it is, and the real write meets it after the stages before it. So a refusal is put
-// off to its own stage when an earlier stage writes something that the refusal depends on.
+// A dry run sees the cluster as it is now, but the real write sees it after the earlier stages. So a refusal is
+// deferred to its own stage when an earlier stage writes something that the refusal depends on.
 
 // refused is a change with the server's refusal of it.
 type refused struct {
 	*Change
 	refusal
-	// phrases holds the words of the refusal, and runs of them without their spaces.
+	// phrases holds the words of the refusal, and sequences of those words without spaces.
 	phrases map[string]bool
 }
 
@@ -27,10 +27,10 @@ var dependencies = []func(r refused, earlier *Change) string{
 	onNamedObject,
 	onRole,
 	onPolicy,
-	onFreedPlace,
+	onFreedResource,
 }
 
-// Deferral says why a refusal of step may pass once the stages before it have run, or "".
+// Deferral says why a refusal of step may no longer apply once the stages before it have run, or "".
 func (p *Plan) Deferral(step Step, err error) string {
 	r := refused{Change: step.Change, refusal: classify(err)}
 	r.phrases = phrasesIn(r.text)
@@ -38,7 +38,7 @@ func (p *Plan) Deferral(step Step, err error) string {
 		return "the release's own webhook does not answer yet"
 	}
 	if r.allocated && slices.ContainsFunc(p.Changes, r.takesPortFrom) {
-		return "another Service gives the port up"
+		return "another Service frees the port"
 	}
 	for _, stage := range p.Stages {
 		if slices.ContainsFunc(stage.Steps, func(s Step) bool { return s.id == step.id && s.Writes() }) {
@@ -50,9 +50,9 @@ func (p *Plan) Deferral(step Step, err error) string {
 					return reason
 				}
 			}
-			// Once a hook has run, the plan is made and checked again, and a refusal stands.
+			// Once a hook has run, the plan is made and checked again, and a refusal is then final.
 			if step.DryRun && earlier.Phase == PhasePreHooks && !p.journal.Reached(PhasePreHooks) && p.hookMayHelp(r, earlier.Change) {
-				return "a hook runs first and may clear the way"
+				return "a hook runs first and may fix the problem"
 			}
 		}
 	}
@@ -71,7 +71,7 @@ func onCRD(r refused, earlier *Change) string {
 }
 
 // onNamedObject covers a Namespace, a Pod's ServiceAccount or PriorityClass, and whatever admission looks up. A
-// policy may name only the kind that it misses, or only the object.
+// policy may name only the kind that is missing, or only the object.
 func onNamedObject(r refused, earlier *Change) string {
 	kind := strings.ToLower(earlier.Ref.Kind)
 	namesKind := r.phrases[kind] || r.phrases[earlier.Resource.Plural]
@@ -148,15 +148,15 @@ func onPolicy(r refused, policy *Change) string {
 	return ""
 }
 
-// onFreedPlace covers a port, a host name or quota that a deleted object gives up.
-func onFreedPlace(r refused, earlier *Change) string {
+// onFreedResource covers a port, a host name or quota that a deleted object frees.
+func onFreedResource(r refused, earlier *Change) string {
 	if r.collides() && earlier.Action == Delete && earlier.Ref.Is(r.Ref.Group, r.Ref.Kind) {
-		return earlier.Ref.String() + " makes room first"
+		return earlier.Ref.String() + " is deleted first"
 	}
 	return ""
 }
 
-// takesPortFrom reports whether the refused Service wants a node port that another gives up in the same stage.
+// takesPortFrom reports whether the refused Service wants a node port that another Service frees in the same stage.
 func (r refused) takesPortFrom(other *Change) bool {
 	if !isService(other.Ref) || other.Ref == r.Ref || other.Live == nil || other.Desired == nil || !other.Writes() {
 		return false
@@ -166,13 +166,13 @@ func (r refused) takesPortFrom(other *Change) bool {
 	})
 }
 
-// hookMayHelp covers a Job or a Pod that deletes an object with an immutable field or one that is in the way,
+// hookMayHelp covers a Job or a Pod that deletes an object with an immutable field or a conflicting object,
 // upgrades a CRD, repairs a webhook, or creates something that admission looks for.
 func (p *Plan) hookMayHelp(r refused, hook *Change) bool {
 	if !hook.Ref.RunsOnce() || hook.Desired == nil {
 		return false
 	}
-	// A denial of what the object itself holds stands, unless the hook may have the rights to change the rules.
+	// A denial of the object's own content is final, unless the hook may have the rights to change the rules.
 	hasOwnAccount := kube.PodSpec(hook.Desired)["serviceAccountName"] != nil
 	inTheWay := r.collides() && (!r.denied || r.Action == Delete || hasOwnAccount || len(p.predecessors(r.Change)) > 0)
 	return inTheWay || r.immutable || r.notFound || r.webhookDown || r.malformed && isCustom(r.Resource)

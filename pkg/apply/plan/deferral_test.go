@@ -52,7 +52,7 @@ func TestARefusalIsDeferredOnlyForAnEarlierWrite(t *testing.T) {
 		{refusal: "policy wants a label", objects: list(budget, config, workload("DaemonSet/agent", "a")), hooks: program},
 		{refusal: "quota", objects: list(object("ResourceQuota/q"), object("Secret/s")), want: "ResourceQuota/q changes first"},
 		{refusal: "quota", objects: list(config, object("Secret/s"))},
-		{refusal: "immutable", objects: list(api), hooks: program, want: "a hook runs first and may clear the way"},
+		{refusal: "immutable", objects: list(api), hooks: program, want: "a hook runs first and may fix the problem"},
 		{refusal: "immutable", objects: list(config, api)},
 		{refusal: "unknown field", objects: list(config), hooks: program},
 		{refusal: "unknown field", objects: list(widgetCRD("{}"), object("Widget/w")), want: "their CRD is applied first"},

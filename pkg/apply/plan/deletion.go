@@ -17,7 +17,7 @@ const (
 	keptForData    = "holds data; --delete-data deletes it"
 )
 
-// planDeletions decides what becomes of the objects that the release no longer has.
+// planDeletions decides what happens to the objects that the release no longer has.
 func (p *planner) planDeletions() []*Change {
 	var changes []*Change
 	for _, at := range p.dropped {
@@ -35,7 +35,7 @@ func (p *planner) planDeletions() []*Change {
 		return cmp.Or(cmp.Compare(chart.UninstallRank(a.Ref.Kind), chart.UninstallRank(b.Ref.Kind)), cmp.Compare(a.Ref.Kind, b.Ref.Kind))
 	})
 	if p.undo != nil {
-		changes = p.spareAfterFailure(changes)
+		changes = p.keepAfterFailure(changes)
 	}
 	for i, c := range changes {
 		if c.Action == Delete && p.isOpen(c.id) && (isNamespace(c.Ref) || isCRD(c.Ref)) {
@@ -78,11 +78,11 @@ func (p *planner) reasonToKeep(at *past, live *kube.Object) string {
 	case p.KeepObjects:
 		return "--keep-objects"
 	case tried && first.Before.GetUID() != live.GetUID():
-		return "someone else has created it anew"
+		return "someone else has recreated it"
 	case !uninstalls && slices.ContainsFunc(p.hooks, func(hook located) bool { return hook.ref == at.ref }):
 		return "it is a hook now"
 	case owner.Name == "":
-		return "it is not marked as this release's"
+		return "it is not marked as part of this release"
 	case owner != p.Owner:
 		return "it now belongs to " + owner.String()
 	case hasKeepPolicy(live), hasKeepPolicy(at.Object):
@@ -113,7 +113,7 @@ func (p *planner) reasonToKeepData(ref kube.Ref) string {
 	return keptForData
 }
 
-// decideHolder keeps a Namespace or a CRD that would take with it an object that stays.
+// decideHolder keeps a Namespace or a CRD whose deletion would also delete an object that is kept.
 func (p *planner) decideHolder(c Change, dropped []*Change) *Change {
 	going := map[kube.Ref]bool{}
 	for _, other := range dropped {
@@ -136,7 +136,7 @@ func (p *planner) decideHolder(c Change, dropped []*Change) *Change {
 	}
 	list := p.list(Query{Resource: resources[0], ListOptions: kube.ListOptions{Limit: len(going) + 1}})
 	if list.Err != nil {
-		return c.kept("its objects could not be listed; --delete-data deletes it with any that it has")
+		return c.kept("its objects could not be listed; --delete-data deletes it and all its objects")
 	}
 	for _, obj := range list.Items {
 		if ref := kube.RefOf(obj); !going[ref] || p.moved[c.id] {

@@ -24,7 +24,7 @@ func (c *Change) Effect() (rollout.Effect, bool) {
 	return rollout.Replaces(c.Live, c.Predicted)
 }
 
-// effectOfRecreate counts the pods that go with the old object as removed. A StatefulSet's stay.
+// effectOfRecreate counts the pods that are deleted with the old object as removed. A StatefulSet's stay.
 func (c *Change) effectOfRecreate() (rollout.Effect, bool) {
 	if isStatefulSet(c.Ref) {
 		after := c.Predicted
@@ -50,7 +50,7 @@ func (c *Change) keepsTemplate() bool {
 	})
 }
 
-// withPodsBefore returns the live object, or nil if its pods go with it.
+// withPodsBefore returns the live object, or nil if its pods are deleted with it.
 func (c *Change) withPodsBefore() *kube.Object {
 	if c.Action == Recreate && !isStatefulSet(c.Ref) {
 		return nil
@@ -89,7 +89,7 @@ func (p *Plan) Targets(wait Step, journal Journal) []rollout.Target {
 }
 
 // DeletesStuckPods reports whether a StatefulSet may have unready pods of a failed revision, which its controller
-// would wait for for ever.
+// would wait for forever.
 func (p *Plan) DeletesStuckPods() bool {
 	request := p.request
 	return request.undo != nil || request.Goal == ToRollBack || request.Goal == ToUndoRollouts ||

@@ -13,10 +13,11 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// The server allows no change to a StatefulSet's claim templates. To grow its volumes, a plan enlarges each claim and
-// then creates the StatefulSet again, with its pods left running. In that order, the next deploy can finish either.
+// The server allows no change to a StatefulSet's volumeClaimTemplates. To grow its volumes, a plan expands each
+// PersistentVolumeClaim (PVC) and then creates the StatefulSet again, with its pods left running. In that order, the
+// next deploy can finish either step.
 
-// sizeOf returns the storage that a claim or a claim template asks for.
+// sizeOf returns the storage that a PVC or a volumeClaimTemplate asks for.
 func sizeOf(claim map[string]any) resource.Quantity {
 	size, _ := resource.ParseQuantity(fmt.Sprint(nested.Get[any](claim, "spec", "resources", "requests", "storage"))) // zero if there is none
 	return size
@@ -26,7 +27,7 @@ func withSize(claim map[string]any, size resource.Quantity) map[string]any {
 	return nested.With(claim, size.String(), "spec", "resources", "requests", "storage")
 }
 
-// templateSizes returns the size of each of a StatefulSet's claim templates, by its name.
+// templateSizes returns the size of each of a StatefulSet's volumeClaimTemplates, by its name.
 func templateSizes(set map[string]any) map[string]resource.Quantity {
 	sizes := map[string]resource.Quantity{}
 	for _, template := range nested.Items(set, "spec", "volumeClaimTemplates") {
@@ -46,7 +47,7 @@ func withTemplateSizes(set map[string]any, sizes map[string]resource.Quantity) m
 	return nested.With(set, templates, "spec", "volumeClaimTemplates")
 }
 
-// resizeTemplates notes which claim templates grow, and keeps or refuses those that would shrink.
+// resizeTemplates notes which volumeClaimTemplates grow, and keeps or refuses those that would shrink.
 func (p *planner) resizeTemplates(c Change) (_ Change, problem string) {
 	if c.Live == nil || !isStatefulSet(c.Ref) {
 		return c, ""
@@ -62,13 +63,13 @@ func (p *planner) resizeTemplates(c Change) (_ Change, problem string) {
 		case now.IsZero() || size.IsZero() || size.Equal(now):
 		case size.Cmp(now) > 0:
 			c.grown = append(c.grown, name)
-		case p.recreate[c.Ref] && p.undo == nil: // the user wants the smaller template, for claims that are still to come
+		case p.recreate[c.Ref] && p.undo == nil: // the user wants the smaller template, for PVCs that are created later
 		case p.Goal.restores(), size.Equal(recorded[name]): // as after an undo, which has kept the larger size
 			c.Input.Desired = withTemplateSizes(c.Input.Desired, map[string]resource.Quantity{name: now})
-			c.NotRestored = fmt.Sprintf("its volumes %q stay at %s, because a claim cannot shrink", name, &now)
+			c.NotRestored = fmt.Sprintf("its volumes %q stay at %s, because a PVC cannot shrink", name, &now)
 			c = *c.noted(c.NotRestored)
 		default:
-			problem = fmt.Sprintf("its volumes %q have %s, and a claim cannot shrink to %s; keep the size at %[2]s or more", name, &now, &size)
+			problem = fmt.Sprintf("its volumes %q have %s, and a PVC cannot shrink to %s; keep the size at %[2]s or more", name, &now, &size)
 		}
 	}
 	return c, problem
@@ -88,7 +89,7 @@ func (c Change) onlyGrows() bool {
 	})
 }
 
-// withGrownClaims puts the changes to a StatefulSet's claims before its own.
+// withGrownClaims puts the changes to a StatefulSet's PVCs before its own.
 func (p *planner) withGrownClaims(changes []*Change) []*Change {
 	var all []*Change
 	for _, set := range changes {
@@ -98,7 +99,7 @@ func (p *planner) withGrownClaims(changes []*Change) []*Change {
 		}
 		claims := p.claimsOf(set.Live)
 		if claims.Err != nil && p.isOpen(set.id) {
-			set = set.refused("its claims have to grow, and cannot be listed: " + claims.Err.Error())
+			set = set.refused("its PersistentVolumeClaims must be expanded, but cannot be listed: " + claims.Err.Error())
 		}
 		for _, claim := range claims.Items {
 			ref := kube.RefOf(claim)
@@ -123,7 +124,7 @@ func (p *planner) decideGrowth(claim *kube.Object, set *Change) *Change {
 			Desired: &kube.Object{Object: withSize(claim.Object, size)}, Reason: "grows with " + set.Ref.String(), grown: []string{name},
 		}
 		if owner := OwnerOf(claim); owner.Name != "" && owner != p.Owner {
-			return c.patchedTo(c.Desired).refused("it has to grow, and belongs to " + owner.String())
+			return c.patchedTo(c.Desired).refused("it must be expanded, but belongs to " + owner.String())
 		}
 		return c.patchedTo(c.Desired)
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	hookMarks           = "kubectl-release/hook-"
 	hookOwnerAnnotation = hookMarks + "of"  // NAMESPACE/RELEASE
-	hookRunAnnotation   = hookMarks + "run" // tells our own create from an earlier run's
+	hookRunAnnotation   = hookMarks + "run" // distinguishes our own create from an earlier run's
 )
 
 // Hook is one object that is made for a hook event.
@@ -118,7 +118,7 @@ func (p *planner) decideHook(c Change, at located) *Change {
 	case at.problem != "":
 		return c.refused(at.problem)
 	case tried && p.seen.Forbidden[c.Ref] != nil:
-		return c.refused("an object has its name, and you may not read it to see whose it is")
+		return c.refused("an object with this name exists, and you are not allowed to read it to check its owner")
 	case c.Live != nil && kube.Annotation(c.Live, hookRunAnnotation) == p.hookRun(c.id.number):
 		return c.unchanged() // our own write, whose reply was lost
 	}
@@ -141,7 +141,8 @@ func (p *planner) decideHook(c Change, at located) *Change {
 	return c.patchedTo(updated)
 }
 
-// replacesOldObject reports whether a hook deletes what has its name. Otherwise it updates that in place.
+// replacesOldObject reports whether a hook deletes an existing object with its name. Otherwise it updates that in
+// place.
 func (p *planner) replacesOldObject(c Change) bool {
 	policies := c.Hook.DeletePolicies
 	switch {
@@ -150,7 +151,7 @@ func (p *planner) replacesOldObject(c Change) bool {
 	case !p.mayDeleteHook(c.Ref):
 		return false
 	}
-	// With no policy Helm deletes what the last run left. That default must not cost anyone a claim.
+	// With no policy Helm deletes what the last run left. That default must not delete a PersistentVolumeClaim.
 	return slices.Contains(policies, chart.BeforeHookCreation) || len(policies) == 0 && !holdsData(c.Ref)
 }
 
@@ -171,7 +172,7 @@ func (p *planner) hookObstacle(c Change, anew bool) string {
 	case hookOwner == p.Owner, hookOwner.Name == "" && isHookObject(c.Live):
 	case isHookObject(c.Live) && c.Ref.RunsOnce(): // it is waited for, and has then done its work
 	case hookOwner.Name != "" && !isNamespace(c.Ref):
-		whose = "a hook's object of " + hookOwner.String()
+		whose = "a hook object of " + hookOwner.String()
 	case deletes && !p.causedByThisRun(c.Live) && (p.past[c.Ref] == nil || !p.past[c.Ref].good):
 		whose = "an object that belongs to no release"
 	}

@@ -30,7 +30,8 @@ type Entry struct {
 	Err         error
 }
 
-// Journal lists the steps of a run that were tried, in the order in which they ended. It is a run's only memory.
+// Journal lists the steps of a run that were tried, in the order in which they ended. It is the only state that a run
+// keeps.
 type Journal []Entry
 
 // Reached reports whether any step of one of the phases was tried.
@@ -115,7 +116,7 @@ func (j Journal) latest() map[kube.Ref]*kube.Object {
 	return objects
 }
 
-// firstWrites returns the first write that was tried for each change. It may have landed whatever its outcome,
+// firstWrites returns the first write that was tried for each change. It may have taken effect whatever its outcome,
 // since a reply can be lost.
 func (j Journal) firstWrites() map[changeID]Entry {
 	first := map[changeID]Entry{}

@@ -18,7 +18,7 @@ func isNamespace(ref kube.Ref) bool   { return ref.Is("", kube.Namespaces.Kind) 
 func isService(ref kube.Ref) bool     { return ref.Is("", "Service") }
 func isCustom(res kube.Resource) bool { return !merge.IsBuiltIn(res.GVK()) }
 
-// holdsData reports whether deleting an object of this kind can take data with it.
+// holdsData reports whether deleting an object of this kind can also delete data.
 func holdsData(ref kube.Ref) bool {
 	return isClaim(ref) || isCRD(ref) || isVolume(ref) || isNamespace(ref)
 }
@@ -48,7 +48,7 @@ func SameContent(a, b *kube.Object) bool {
 	return reflect.DeepEqual(contentOf(a).Object, contentOf(b).Object)
 }
 
-// contentOf is an object without what changes with every write or with none.
+// contentOf is an object without the fields that change on every write, or without any write.
 func contentOf(obj *kube.Object) *kube.Object {
 	fields := nested.With(obj.Object, nil, "status")
 	for _, key := range []string{"managedFields", "resourceVersion", "generation"} {

@@ -13,7 +13,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// movedKinds are the kinds that left the "extensions" group. A record from then still means today's object.
+// movedKinds are the kinds that left the "extensions" group. An old record with that group refers to the same object in
+// its new group.
 var movedKinds = map[string]string{
 	"Deployment": "apps", "DaemonSet": "apps", "ReplicaSet": "apps",
 	"Ingress": "networking.k8s.io", "NetworkPolicy": "networking.k8s.io",
@@ -29,7 +30,7 @@ type located struct {
 	scalable bool   // it is a custom resource that is about to change, and has a scale subresource
 }
 
-// locator finds the place of manifests, from discovery and from the CRDs that are on their way.
+// locator finds the place of manifests, from discovery and from the CRDs that the plan will create.
 type locator struct {
 	kinds     Kinds
 	namespace string
@@ -84,7 +85,7 @@ func (l locator) place(m Manifest, recorded bool) located {
 	return at
 }
 
-// settle gives obj the version and the namespace that the resource calls for.
+// settle gives obj the version and the namespace that the resource requires.
 func (l locator) settle(obj *kube.Object, res kube.Resource) *kube.Object {
 	fields := nested.With(obj.Object, res.APIVersion(), "apiVersion")
 	settled := &kube.Object{Object: nested.With(fields, cmp.Or(obj.GetNamespace(), l.namespace), "metadata", "namespace")}

@@ -79,7 +79,8 @@ func (p *planner) planObjects() ([]*Change, error) {
 	})
 }
 
-// checkReadiness refuses a deploy whose wait could not judge an object. A way back is never refused for that.
+// checkReadiness refuses a deploy whose wait could not judge an object. A rollback or an undo is never refused for that
+// reason.
 func (p *planner) checkReadiness(c *Change) *Change {
 	if p.Goal != ToDeploy || c.Problem != "" {
 		return c
@@ -120,8 +121,8 @@ func (p *planner) prepareMerges(existing []located) (mergeContext, error) {
 	return shared, err
 }
 
-// mayChange is false for a custom resource that needs no patch even under a plain JSON merge. Such a one needs no
-// schema and no CRD, which spares an unchanged release some very large documents.
+// mayChange is false for a custom resource that needs no patch even under a plain JSON merge. Such a resource needs no
+// schema and no CRD, so an unchanged release does not download some very large documents.
 func (p *planner) mayChange(at located) bool {
 	in := p.mergeInput(at, p.live(at))
 	in.Schema = p.withStatus(nil, at.resource, in)
@@ -171,7 +172,7 @@ func (p *planner) mergeInput(at located, live *kube.Object) merge.Input {
 
 func (p *planner) decideObject(c Change, at located, shared mergeContext) *Change {
 	if p.seen.Forbidden[c.Ref] != nil {
-		return c.kept("you may not read it")
+		return c.kept("you are not allowed to read it")
 	}
 	if p.Goal == ToRepair && c.ExemptFromDrift() {
 		return c.kept("it is exempt from drift")
@@ -219,7 +220,8 @@ func (p *planner) modeOf(c Change) mergeMode {
 		return byRecreate
 	case c.onlyGrows():
 		return byGrowth
-	// The server refuses to replace a bound claim or volume, since the manifest lacks the binding.
+	// The server refuses to replace a bound PersistentVolumeClaim or PersistentVolume, since the manifest lacks the
+	// binding.
 	case p.ForceReplace && !isClaim(c.Ref) && !isVolume(c.Ref):
 		return byReplace
 	}
@@ -227,15 +229,16 @@ func (p *planner) modeOf(c Change) mergeMode {
 }
 
 // allowForDeletion plans for an object that is being deleted, as after a recent uninstall. A patch would be lost
-// with it, so it is created again once it has gone. A running release's claim or custom resource may never go.
+// with it, so it is created again once it is gone. In a running release, the deletion of a PVC or a custom resource may
+// never finish.
 func (p *planner) allowForDeletion(c Change) Change {
 	if c.Live == nil || c.Live.GetDeletionTimestamp() == nil {
 		return c
 	}
 	deletedByUs := p.tried[c.id].Step.Verb == VerbDelete || p.madeHook(c.Live)
 	if c.Hook == nil && p.past[c.Ref] != nil && !deletedByUs && (isClaim(c.Ref) || isCustom(c.Resource)) {
-		return *c.noted("someone is deleting it; once it has gone, the next deploy creates it again")
+		return *c.noted("someone is deleting it; when it is gone, the next deploy creates it again")
 	}
 	c.terminating, c.Live = c.Live, nil
-	return *c.noted("the one that is being deleted has to go first")
+	return *c.noted("waits until the old object, which is being deleted, is gone")
 }

@@ -76,7 +76,7 @@ type Needs struct {
 }
 
 // facts gives a planner an observation, and notes each question that the observation cannot answer. The planner
-// goes on with an empty answer, so that one round finds all that it lacks.
+// continues with an empty answer, so that one round finds all that it lacks.
 type facts struct {
 	seen *Observation
 

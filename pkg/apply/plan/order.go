@@ -114,7 +114,7 @@ func (o *order) levelOf(ref kube.Ref) int {
 			o.await(needed)
 		}
 	}
-	// An object cannot come before its Namespace or its CRD. Within a level, the order of kinds sees to that.
+	// An object cannot come before its Namespace or its CRD. Within a level, the order of kinds ensures that.
 	for _, holder := range []kube.Ref{namespaceRef(ref.Namespace), crdRef(crdName(o.objects[ref].resource))} {
 		if _, ours := o.objects[holder]; ours && o.waves[holder] <= o.waves[ref] {
 			level = max(level, o.levelOf(holder))
@@ -144,7 +144,7 @@ func (o *order) dependenciesOf(ref kube.Ref) []kube.Ref {
 		case ours:
 			refs = append(refs, needed)
 		case !o.isInPlace(needed):
-			o.problems[ref] = fmt.Sprintf("%s names %s, which is no object of this release; check its group, namespace, kind and name", dependson.Annotation, entry)
+			o.problems[ref] = fmt.Sprintf("%s names %s, which is not an object of this release; check its group, namespace, kind and name", dependson.Annotation, entry)
 		}
 	}
 	return refs

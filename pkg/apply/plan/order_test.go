@@ -49,7 +49,7 @@ func TestOrder(t *testing.T) {
 	}
 	for want, objects := range map[string][]*kube.Object{
 		"config.kubernetes.io/depends-on makes a cycle: Deployment/web → StatefulSet/db → Deployment/web…": {later, needs(db, onWeb)},
-		"config.kubernetes.io/depends-on names " + onDB + ", which is no object of this release…":          {later},
+		"config.kubernetes.io/depends-on names " + onDB + ", which is not an object of this release…":      {later},
 		`config.kubernetes.io/depends-on has "db"…`:                                                        {needs(web, "db"), db},
 		"it depends on StatefulSet/db, which is in a later wave":                                           {later, inWave(db, "1")},
 		`argocd.argoproj.io/sync-wave is "first", and must be a whole number`:                              {inWave(web, "first")},
@@ -74,7 +74,7 @@ func TestGrowingVolumes(t *testing.T) {
 		"larger":                      {ToDeploy, sized("1Gi"), sized("1Gi"), sized("2Gi"), "1Gi", "update PersistentVolumeClaim/data-db-0: grows with StatefulSet/db\n" + recreates},
 		"after a kill":                {ToDeploy, sized("1Gi"), sized("1Gi"), sized("2Gi"), "2Gi", recreates},
 		"with another immutable edit": {ToDeploy, sized("1Gi"), sized("1Gi"), sized("2Gi", "spec: {serviceName: new}"), "1Gi", "update StatefulSet/db"},
-		"smaller":                     {ToDeploy, sized("2Gi"), sized("2Gi"), sized("1Gi"), "2Gi", `refuse StatefulSet/db: its volumes "data" have 2Gi, and a claim cannot shrink…`},
+		"smaller":                     {ToDeploy, sized("2Gi"), sized("2Gi"), sized("1Gi"), "2Gi", `refuse StatefulSet/db: its volumes "data" have 2Gi, and a PVC cannot shrink…`},
 		"a rollback":                  {ToRollBack, sized("2Gi"), sized("2Gi"), sized("1Gi"), "2Gi", `unchanged StatefulSet/db: its volumes "data" stay at 2Gi…`},
 		"the same chart after that":   {ToDeploy, sized("1Gi"), sized("2Gi"), sized("1Gi"), "2Gi", `unchanged StatefulSet/db: its volumes "data" stay at 2Gi…`},
 	} {

@@ -10,7 +10,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// Helm's ownership marks.
+// Helm's ownership marks: one label and two annotations.
 const (
 	managedByLabel      = "app.kubernetes.io/managed-by"
 	managedByHelm       = "Helm"
@@ -61,7 +61,7 @@ func (p *planner) checkOwner(c Change) *Change {
 	case tried && (first.Before == nil || OwnerOf(first.Before) != owner):
 		return c.refused("someone else created or adopted it while this deploy ran; run it again to see who")
 	case owner.Name == "" && before != nil && before.good:
-		c.Adopted = false // ours, though someone's replace took the marks off
+		c.Adopted = false // it is ours, but someone replaced it and so removed the marks
 	case owner.Name == "" && p.madeInAnotherRole(c.Live):
 		c.Reason = "made by this release earlier"
 	case !p.TakeOwnership && owner.Name != "":
@@ -76,7 +76,8 @@ func (p *planner) checkOwner(c Change) *Change {
 	return &c
 }
 
-// causedByThisRun reports whether a hook of this run has made an object, or a controller because of one of its steps.
+// causedByThisRun reports whether a hook of this run has created an object, or a controller has created it because of
+// one of the run's steps.
 func (p *planner) causedByThisRun(live *kube.Object) bool {
 	created := func(ref kube.Ref) bool {
 		return slices.ContainsFunc([]role{roleObject, roleNamespace}, func(r role) bool {

@@ -52,7 +52,7 @@ func (l locator) placeApplied(revisions []Revision) (map[kube.Ref]*past, []*past
 	return byRef, ordered
 }
 
-// differsIn reports whether a failed revision that still stands gave one of the object's top fields another value.
+// differsIn reports whether a failed revision that was not undone gave one of the object's top fields another value.
 func (p *past) differsIn(fields ...string) bool {
 	return !p.good || slices.ContainsFunc(p.versions[1:], func(version map[string]any) bool {
 		return slices.ContainsFunc(fields, func(field string) bool { return !reflect.DeepEqual(version[field], p.versions[0][field]) })
@@ -68,7 +68,7 @@ func templateEditedOutside(live *kube.Object) bool {
 }
 
 // restoredVersions finds the older pod templates that live holds again, as it does after `kubectl rollout undo`.
-// What they brought back is ours to delete, although the last good revision does not have it.
+// We may delete the fields that they restored, although the last good revision does not have it.
 func restoredVersions(in merge.Input, older *past) []map[string]any {
 	if older == nil {
 		return nil

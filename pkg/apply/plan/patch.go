@@ -9,7 +9,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// overlay returns live with the fields of a manifest laid over it.
+// overlay returns live with the fields of a manifest merged over it.
 func overlay(live, manifest *kube.Object) (*kube.Object, error) {
 	patch, err := json.Marshal(merge.WithEmptyEntries(manifest.Object))
 	if err != nil {

@@ -22,7 +22,7 @@ type Plan struct {
 	// Notices say what the user should know beyond the changes. They hold no values.
 	Notices []string `json:"notices,omitempty"`
 
-	// all also holds the changes that are no object of the release, such as hooks.
+	// all also holds the changes that are not objects of the release, such as hooks.
 	all     []*Change
 	request Request
 	// seen is the observation behind this plan, and firstSeen the one from before the run's first write.

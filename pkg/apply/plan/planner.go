@@ -33,7 +33,7 @@ type planner struct {
 	failedWrites map[changeID]Entry
 	failedLatest map[kube.Ref]*kube.Object
 
-	// The rest is set when a run is under way.
+	// The other fields are set when a run is in progress.
 	journal  Journal
 	tried    map[changeID]Entry
 	previous map[changeID]*Change
@@ -42,12 +42,12 @@ type planner struct {
 	allMoved bool
 }
 
-// Plan is the Planner for the request. What stands in the plan's way is in its Err.
+// Plan is the Planner for the request. Anything that blocks the plan is in its Err.
 func (r Request) Plan(seen *Observation) (*Plan, *Needs, error) {
 	return (&planner{Request: r, facts: facts{seen: seen}}).plan(Plan{request: r, firstSeen: seen})
 }
 
-// Again returns the Planner for what is left of a run. It plans again what the journal shows to have moved since
+// Again returns the Planner for what is left of a run. It plans again what the journal shows to have changed since
 // p was made, and takes the rest from p. Start it from StillKnown.
 func (p *Plan) Again(journal Journal) Planner {
 	recent := journal[len(p.journal):]
@@ -65,7 +65,7 @@ func (p *Plan) Again(journal Journal) Planner {
 	}
 }
 
-// plan goes in rounds: what one needs to read depends on what the round before has found. The merges come last,
+// plan works in rounds: what one needs to read depends on what the round before has found. The merges come last,
 // since they cost the most.
 func (p *planner) plan(base Plan) (*Plan, *Needs, error) {
 	if p.seen.Kinds == nil {
@@ -221,7 +221,7 @@ func (p *planner) live(at located) *kube.Object {
 	return live
 }
 
-// start returns a change that has yet to get its action.
+// start returns a change that has no action yet.
 func (p *planner) start(id changeID, at located) Change {
 	return Change{id: id, Ref: at.ref, Resource: at.resource, Source: at.Source, Live: p.live(at), FromCRDs: id.role == roleCRDFile}
 }
@@ -239,7 +239,7 @@ func (p *planner) planNamespace() []*Change {
 		namespace.SetName(ref.Name)
 		namespace.SetLabels(map[string]string{"name": ref.Name}) // as Helm does
 		c := Change{id: id, Ref: ref, Resource: kube.Namespaces, Desired: namespace}
-		if p.moved[id] { // someone else was quicker
+		if p.moved[id] { // someone else created it first
 			return c.unchanged()
 		}
 		return c.created(namespace)

@@ -96,7 +96,7 @@ func TestWhoseObjectItIs(t *testing.T) {
 
 		"a hook meets its last run":       {cluster{stored(asHook(config))}, hooked, "recreate ConfigMap/a"},
 		"a hook meets another release":    {cluster{stored(config, theirs)}, hooked, `refuse ConfigMap/a: this hook would replace an object of release "other"…`},
-		"a hook meets another's hook":     {cluster{stored(asHook(config), theirHook)}, hooked, "refuse ConfigMap/a: this hook would replace a hook's object…"},
+		"a hook meets another's hook":     {cluster{stored(asHook(config), theirHook)}, hooked, "refuse ConfigMap/a: this hook would replace a hook object…"},
 		"a hook meets a person's object":  {cluster{stored(config)}, hooked, "refuse ConfigMap/a: this hook would replace an object that belongs to no release…"},
 		"a hook's claim is not recreated": {cluster{stored(asHook(claim))}, Request{Hooks: []Hook{hook("pre-upgrade", claim)}}, "update PersistentVolumeClaim/data"},
 	} {
@@ -115,7 +115,7 @@ func TestReasonsToKeep(t *testing.T) {
 	}{
 		"none":              {cluster{applied(config)}, Request{Applied: good(config)}, "delete ConfigMap/a: dropped from the chart"},
 		"--keep-objects":    {cluster{applied(config)}, Request{Applied: good(config), KeepObjects: true}, "keep ConfigMap/a: --keep-objects"},
-		"no marks":          {cluster{stored(config)}, Request{Applied: good(config)}, "keep ConfigMap/a: it is not marked as this release's"},
+		"no marks":          {cluster{stored(config)}, Request{Applied: good(config)}, "keep ConfigMap/a: it is not marked as part of this release"},
 		"another owner":     {cluster{stored(config, theirs)}, Request{Applied: good(config)}, "keep ConfigMap/a: it now belongs to…"},
 		"a live policy":     {cluster{applied(config, keep)}, Request{Applied: good(config)}, "keep ConfigMap/a: " + keptByPolicy},
 		"a recorded policy": {cluster{applied(config)}, Request{Applied: good(with(config, keep))}, "keep ConfigMap/a: " + keptByPolicy},
@@ -137,7 +137,7 @@ func TestReasonsToKeep(t *testing.T) {
 func TestRecreateNamesOneObject(t *testing.T) {
 	a, b := object("Widget/w"), object("Widget/w", "apiVersion: b.example.com/v1")
 	for pattern, want := range map[string]string{
-		"Widget/w":                    "--recreate Widget/w: the release has several such objects; say which of shop/Widget.a.example.com/w, shop/Widget.b.example.com/w",
+		"Widget/w":                    "--recreate Widget/w: the release has several such objects; name one of shop/Widget.a.example.com/w, shop/Widget.b.example.com/w",
 		"widgets.b.example.com/w":     "b.example.com",
 		"shop/Widget.a.example.com/w": "a.example.com",
 		"Widget.c.example.com/w":      "--recreate Widget.c.example.com/w: the release has no such object",
@@ -168,7 +168,7 @@ func TestAFailedPreconditionIsPlannedAgain(t *testing.T) {
 		"someone has deleted it":       {cluster{applied(config)}, nil, update, "create ConfigMap/a", true},
 		"someone has adopted it":       {cluster{applied(config)}, cluster{applied(config, theirs)}, update, "refuse ConfigMap/a: someone else…", false},
 		"someone has created it":       {nil, cluster{stored(config)}, Request{Options: Options{TakeOwnership: true}, Desired: create.Desired}, "refuse ConfigMap/a: someone else…", true},
-		"a deletion is spared":         {cluster{applied(config)}, cluster{applied(config, "metadata: {uid: new}")}, Request{Goal: ToUninstall, Applied: good(config)}, "keep ConfigMap/a: someone else has created it anew", false},
+		"a deletion is spared":         {cluster{applied(config)}, cluster{applied(config, "metadata: {uid: new}")}, Request{Goal: ToUninstall, Applied: good(config)}, "keep ConfigMap/a: someone else has recreated it", false},
 	} {
 		first := c.before.plan(c.request)
 		asMade := must(json.Marshal(first))

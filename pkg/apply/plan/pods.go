@@ -40,8 +40,8 @@ func hasEnded(obj *kube.Object) bool {
 	})
 }
 
-// isAtWork reports whether a pod runs a container, or is about to. One that is stuck is not.
-func isAtWork(pod *kube.Object) bool {
+// runsOrWillRun reports whether a pod runs a container, or is about to. One that is stuck is not.
+func runsOrWillRun(pod *kube.Object) bool {
 	statuses := containerStatuses(pod)
 	runs := slices.ContainsFunc(statuses, func(status map[string]any) bool { return nested.Get[any](status, "state", "running") != nil })
 	stuck := slices.ContainsFunc(statuses, func(status map[string]any) bool {
@@ -53,14 +53,14 @@ func isAtWork(pod *kube.Object) bool {
 	return !podHasEnded(pod) && (runs || !stuck && !unschedulable)
 }
 
-// isRunning reports whether a Job or a Pod is at work. If its pods cannot be listed, it may be.
+// isRunning reports whether a Job or a Pod is running or about to run. If its pods cannot be listed, it may be.
 func (f *facts) isRunning(obj *kube.Object) bool {
 	if hasEnded(obj) || nested.Get[bool](obj.Object, "spec", "suspend") {
 		return false
 	}
 	pods := f.podsOf(obj)
 	notStarted := len(pods.Items) == 0 && nested.Get[string](obj.Object, "status", "startTime") == ""
-	return pods.Err != nil || notStarted || slices.ContainsFunc(pods.Items, isAtWork)
+	return pods.Err != nil || notStarted || slices.ContainsFunc(pods.Items, runsOrWillRun)
 }
 
 // usedBy lists the ConfigMaps, Secrets and the ServiceAccount that the pods of obj need.

@@ -41,7 +41,7 @@ func (e *Error) Unwrap() []error {
 	return causes
 }
 
-// Err returns an *Error if anything stands in the plan's way.
+// Err returns an *Error if anything blocks the plan.
 func (p *Plan) Err() error {
 	changes := p.all
 	if changes == nil {
@@ -71,7 +71,7 @@ func (p *Plan) Failure(failed []Entry) error {
 	return &Error{Changes: changes}
 }
 
-// refuse words the server's refusal of a change, with the ways out.
+// refuse describes the server's refusal of a change, and how to fix it.
 func (p *Plan) refuse(c Change, err error) *Change {
 	r := classify(err)
 	// Only the kind of the error is passed on: its text may hold a Secret's values.
@@ -80,9 +80,9 @@ func (p *Plan) refuse(c Change, err error) *Change {
 	}
 	lines := []string{r.describe(c.Ref)}
 	if isClaim(c.Ref) && len(c.grown) > 0 {
-		lines = append(lines, "A claim can grow only if it is bound and its StorageClass has allowVolumeExpansion. Keep the size, or change the class.")
+		lines = append(lines, "A PersistentVolumeClaim can be expanded only if it is bound and its StorageClass has allowVolumeExpansion. Keep the size, or change the class.")
 	} else if c.Action == Update && r.immutable && c.Hook == nil {
-		lines = append(lines, p.immutableWayOut(c, r))
+		lines = append(lines, p.immutableHint(c, r))
 	}
 	if r.unserved || r.malformed {
 		for _, crd := range p.all {
@@ -93,33 +93,35 @@ func (p *Plan) refuse(c Change, err error) *Change {
 	}
 	if c.Action == Create && r.collides() {
 		for _, old := range p.predecessors(&c) {
-			lines = append(lines, fmt.Sprintf("It may collide with %s, which is deleted only after success; %s deletes that first.", old.Ref, recreateFlag(old.Ref, p.Changes)))
+			lines = append(lines, fmt.Sprintf("It may conflict with %s, which is deleted only after success; %s deletes that first.", old.Ref, recreateFlag(old.Ref, p.Changes)))
 		}
 	}
 	return c.refused(strings.Join(lines, "\n"))
 }
 
-// predecessors returns the first few objects of c's kind that the plan deletes: its old selves, if it was renamed.
+// predecessors returns the first few objects of c's kind that the plan deletes: the same object under its old name, if
+// it was renamed.
 func (p *Plan) predecessors(c *Change) []*Change {
 	old := p.Filter(func(old *Change) bool { return old.Action == Delete && old.Ref.Is(c.Ref.Group, c.Ref.Kind) })
 	return old[:min(len(old), 3)]
 }
 
-func (p *Plan) immutableWayOut(c Change, r refusal) string {
+func (p *Plan) immutableHint(c Change, r refusal) string {
 	flag := recreateFlag(c.Ref, p.Changes)
 	wayOut := flag + " deletes it and creates it again."
 	switch {
 	case c.Replaces():
-		return "--force-replace sends the manifest whole, without the fields that the server has set. Try without that flag."
+		return "--force-replace sends the whole manifest, without the fields that the server has set. Try without that flag."
 	case holdsData(c.Ref):
-		wayOut = "Keep the live value in the chart. " + flag + " --delete-data would create it anew, without its data."
+		wayOut = "Keep the live value in the chart. " + flag + " --delete-data would recreate it, without its data."
 	case isStatefulSet(c.Ref):
-		wayOut = flag + " creates it again, and keeps its pods and claims."
+		wayOut = flag + " creates it again, and keeps its pods and PVCs."
 	}
 	if !r.hasCause(func(field string) bool { return field == "spec" }) {
 		return wayOut
 	}
-	// Of a StatefulSet, a Pod or a claim, the server names the fields that may change, and not the one that did.
+	// For a StatefulSet, a Pod or a PersistentVolumeClaim, the server names the fields that may change, and not the one
+	// that did.
 	var paths []string
 	for _, f := range c.Fields {
 		name, inSpec := strings.CutPrefix(f.Path, "spec.")

@@ -46,7 +46,7 @@ func (p *planner) resolveRecreate() error {
 			for _, ref := range selected {
 				names = append(names, fullName(ref))
 			}
-			return fmt.Errorf("--recreate %s: the release has several such objects; say which of %s", pattern, words.Some(names))
+			return fmt.Errorf("--recreate %s: the release has several such objects; name one of %s", pattern, words.Some(names))
 		case p.previous == nil:
 			return fmt.Errorf("--recreate %s: the release has no such object", pattern)
 		}
@@ -85,11 +85,11 @@ func (p *planner) recreates(ref kube.Ref, live *kube.Object) bool {
 
 // allowForRecreate gives a change the live object that its steps will start from.
 func (p *planner) allowForRecreate(c Change, at located) Change {
-	// A recreate that is half done goes on as it began.
+	// A recreate that is half done continues in the same way.
 	if first := p.tried[c.id]; first.Step.Verb == VerbDelete && first.Outcome == Done && c.Live == nil {
 		c.Live = first.Before
 	}
-	// What a recreated Namespace or CRD holds goes with it.
+	// The objects in a recreated Namespace or CRD are deleted with it.
 	for holder := range p.recreate {
 		if _, begun := p.tried[changeID{ref: holder}]; p.DeleteData && !begun && holds(holder, at.ref, at.resource) {
 			c.Live = nil
@@ -98,7 +98,7 @@ func (p *planner) allowForRecreate(c Change, at located) Change {
 	return c
 }
 
-// checkRecreate refuses a deletion that would lose data or never end, since it cannot be taken back.
+// checkRecreate refuses a deletion that would lose data or never end, since it cannot be undone.
 func (p *planner) checkRecreate(c Change) *Change {
 	mayBeFreed := !p.journal.Reached(PhasePreHooks) && slices.ContainsFunc(p.Hooks, func(h Hook) bool { return h.isPre() && kube.RefOf(h.Object).RunsOnce() }) ||
 		slices.ContainsFunc(p.dropped, func(at *past) bool { return p.recreate[at.ref] })
@@ -107,12 +107,12 @@ func (p *planner) checkRecreate(c Change) *Change {
 		return p.findOrphans(c)
 	case !holdsData(c.Ref):
 	case !p.DeleteData:
-		return c.refused("recreating it would delete its data; add --delete-data if that is meant")
+		return c.refused("recreating it would delete its data; add --delete-data if you want that")
 	case c.Ref == p.namespaceRef():
 		return c.refused("it holds the release's records; uninstall the release and install it again")
 	case mayBeFreed:
 	case isVolume(c.Ref) && nested.Get[string](c.Live.Object, "status", "phase") == "Bound":
-		return c.refused("it cannot go while it is bound; delete its claim first")
+		return c.refused("it cannot be deleted while it is bound; delete its PersistentVolumeClaim first")
 	case isClaim(c.Ref):
 		pods := p.list(Query{Resource: kube.Pods, Namespace: c.Ref.Namespace})
 		if pods.Err != nil && !apierrors.IsForbidden(pods.Err) {
@@ -120,7 +120,7 @@ func (p *planner) checkRecreate(c Change) *Change {
 		}
 		for _, pod := range pods.Items {
 			if usesClaim(pod, c.Ref) && pod.GetDeletionTimestamp() == nil && isScheduled(pod) {
-				return c.refused(fmt.Sprintf("it cannot go while %s uses it; first scale that pod's workload to 0, or delete the pod", kube.RefOf(pod)))
+				return c.refused(fmt.Sprintf("it cannot be deleted while %s uses it; first scale that pod's workload to 0, or delete the pod", kube.RefOf(pod)))
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func (p *planner) findOrphans(c Change) *Change {
 	}
 	pods := p.podsOf(c.Live)
 	if pods.Err != nil {
-		return c.refused("its pods need the labels of the new selector, and cannot be listed: " + pods.Err.Error())
+		return c.refused("its pods need the labels of the new selector, but cannot be listed: " + pods.Err.Error())
 	}
 	c.orphans = filter(pods.Items, func(pod *kube.Object) bool {
 		controller := metav1.GetControllerOf(pod)

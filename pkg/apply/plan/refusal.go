@@ -29,7 +29,7 @@ type refusal struct {
 	lacksRight  bool // RBAC does not allow the request
 	escalates   bool // a binding would grant more than the user has
 	unserved    bool // the server does not know the kind
-	malformed   bool // the object's own shape is wrong, whatever else the cluster holds
+	malformed   bool // the object itself is invalid, whatever else the cluster holds
 	immutable   bool
 	allocated   bool // another Service has the port or the address
 	overQuota   bool
@@ -75,10 +75,10 @@ func (r refusal) hasCause(field func(string) bool) bool {
 	return slices.ContainsFunc(r.causes, func(cause metav1.StatusCause) bool { return field(cause.Field) })
 }
 
-// collides reports whether another object, and not the refused one's own shape, may be the cause.
+// collides reports whether another object, and not the refused object's own content, may be the cause.
 func (r refusal) collides() bool { return r.allocated || r.overQuota || r.denied }
 
-// describe words the server's refusal of an object, one line for each field. The server quotes the values that
+// describe formats the server's refusal of an object, one line for each field. The server quotes the values that
 // it refuses, up to the whole object; those of a Secret, and long ones, are left out.
 func (r refusal) describe(ref kube.Ref) string {
 	var lines []string
@@ -109,7 +109,7 @@ var wrongType = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)$`)
 })
 
-// inYAMLTerms rewords the server's complaint about a field's type, which speaks of Go.
+// inYAMLTerms rewords the server's complaint about a field's type, which uses Go's type names.
 func inYAMLTerms(message string) string {
 	match := wrongType().FindStringSubmatch(message)
 	if match == nil {

@@ -20,13 +20,15 @@ type Revision struct {
 	Hooks   []Manifest
 	// CRDFiles names the definitions that it had in crds/.
 	CRDFiles []string
-	// Adopted lists the objects that a revision found in place. If it never succeeded, they are not ours to delete.
+	// Adopted lists the objects that already existed before a revision. If it never succeeded, they are not ours to
+	// delete.
 	Adopted []kube.Ref
 	// ServerSide marks a revision that was applied on the server.
 	ServerSide bool
 	// Failed marks a revision that may not have made all its objects.
 	Failed bool
-	// Began, by the server's clock, stands in for Adopted in a revision of Helm's: older objects were found in place.
+	// Began, by the server's clock, replaces Adopted in a revision that Helm wrote: older objects existed before the
+	// release.
 	Began time.Time
 }
 
@@ -56,7 +58,7 @@ type Goal int
 // The goals.
 const (
 	ToDeploy       Goal = iota // apply a newly rendered chart
-	ToRollBack                 // apply a recorded revision, which downgrades no CRD and shrinks no claim
+	ToRollBack                 // apply a recorded revision, which downgrades no CRD and shrinks no PersistentVolumeClaim
 	ToRepair                   // ToRollBack for the deployed revision, where only a changed field counts
 	ToUninstall                // delete the recorded objects
 	ToTest                     // run hooks
@@ -80,10 +82,11 @@ const (
 type Request struct {
 	Options
 	Goal    Goal
-	Owner   Owner      // with no name, the objects get no marks and nobody's are refused, as with kubectl apply
+	Owner   Owner      // with no name, the objects get no ownership marks and no owner is checked, as with kubectl apply
 	Desired []Manifest // in install order
 	CRDs    []Manifest // from crds/
-	// OtherCRDs names the definitions in crds/ that need no work. An earlier revision's template must not take them along.
+	// OtherCRDs names the definitions in crds/ that need no work. They must not be deleted just because an earlier
+	// revision had them as templates.
 	OtherCRDs []string
 	// Revision is the number that the operation will record.
 	Revision int
@@ -104,8 +107,8 @@ type Request struct {
 	// Cascade is how deletions treat dependents; background if empty.
 	Cascade metav1.DeletionPropagation
 
-	// RunID is a random text that marks the hook objects of this run, and Now is the time of a restart. They stand
-	// in for the randomness and the clock that the planner does not have.
+	// RunID is a random text that marks the hook objects of this run, and Now is the time of a restart. They replace the
+	// randomness and the clock that the planner does not have.
 	RunID string
 	Now   time.Time
 

@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// restartAnnotation on a workload says "true" or "false" to Options.RestartOnChange.
+// restartAnnotation on a workload overrides Options.RestartOnChange with "true" or "false".
 const restartAnnotation = "kubectl-release/restart-on-change"
 
 func restartMarkOf(workload *kube.Object) any {
@@ -56,8 +56,8 @@ func (p *planner) restartsOnChange(workload *kube.Object) bool {
 	return p.RestartOnChange
 }
 
-// changedByFailure reports whether a failed revision that still stands gave a ConfigMap or a Secret other data. It may
-// have ended before the restart.
+// changedByFailure reports whether a failed revision that was not undone gave a ConfigMap or a Secret other data. It
+// may have ended before the restart.
 func (p *planner) changedByFailure(ref kube.Ref) bool {
 	before := p.past[ref]
 	return isConfig(ref) && before != nil && before.good && before.differsIn("data", "stringData", "binaryData")

@@ -30,20 +30,20 @@ func (p *Plan) MakeRoom(shortage rollout.Shortage, journal Journal) Planner {
 		room := *p
 		room.journal, room.Notices, room.only = journal, nil, map[changeID]bool{}
 		for _, c := range holders {
-			// The deploy may still fail, and an undo can bring back pods but not claims.
+			// The deploy may still fail, and an undo can restore pods but not PersistentVolumeClaims.
 			if deletesClaims(c.Live, whenDeleted) {
-				const notice = "%s holds what %s needs, but stays until that runs, because its claims go with it; %s deletes it first"
+				const notice = "%s uses resources that %s needs, but is kept until the rollout succeeds, because its PVCs would be deleted too; %s deletes it first"
 				room.Notices, room.only = []string{fmt.Sprintf(notice, c.Ref, shortage.Workload, recreateFlag(c.Ref, p.Changes))}, map[changeID]bool{}
 				break
 			}
 			room.only[c.id] = true
-			room.Notices = append(room.Notices, fmt.Sprintf("deleting %s now, because its pods hold what those of %s need", c.Ref, shortage.Workload))
+			room.Notices = append(room.Notices, fmt.Sprintf("deleting %s now, because its pods use resources that the pods of %s need", c.Ref, shortage.Workload))
 		}
 		return room.with(p.all), nil, nil
 	}
 }
 
-// holders returns the candidates that have to go, or none if deleting them would not help.
+// holders returns the candidates that must be deleted, or none if deleting them would not help.
 func (f *facts) holders(shortage rollout.Shortage, res kube.Resource, candidates []*Change) []*Change {
 	waiting := f.object(Address{Resource: res, Ref: shortage.Workload})
 	pods := map[*Change][]*kube.Object{}
@@ -68,7 +68,7 @@ func (f *facts) holders(shortage rollout.Shortage, res kube.Resource, candidates
 	lacking := quotaLacking(shortage.Requested, waiting, quota)
 	var holders []*Change
 	for _, c := range candidates {
-		if c.Ref.Namespace == shortage.Workload.Namespace && giveBackQuota(lacking, pods[c]) {
+		if c.Ref.Namespace == shortage.Workload.Namespace && subtractQuotaUsage(lacking, pods[c]) {
 			holders = append(holders, c)
 		}
 	}
@@ -78,7 +78,7 @@ func (f *facts) holders(shortage rollout.Shortage, res kube.Resource, candidates
 	return holders
 }
 
-// isPodOf tells a workload's pods from those of its successor, which may have the same labels.
+// isPodOf distinguishes a workload's pods from those of its successor, which may have the same labels.
 func isPodOf(workload kube.Ref, pod *kube.Object) bool {
 	prefix := workload.Name + "-"
 	if hash := pod.GetLabels()["pod-template-hash"]; workload.Kind == kube.Deployments.Kind {
@@ -104,8 +104,8 @@ func quotaLacking(perPod corev1.ResourceList, workload, quota *kube.Object) core
 	return lacking
 }
 
-// giveBackQuota takes what the pods use off lacking, and reports whether that was anything.
-func giveBackQuota(lacking corev1.ResourceList, pods []*kube.Object) (helps bool) {
+// subtractQuotaUsage subtracts what the pods use from lacking, and reports whether they use any of it.
+func subtractQuotaUsage(lacking corev1.ResourceList, pods []*kube.Object) (helps bool) {
 	for name, amount := range lacking {
 		for _, pod := range pods {
 			used := podUsage(pod, string(name))
@@ -141,7 +141,7 @@ func quantityAt(obj map[string]any, path ...string) resource.Quantity {
 	return quantity
 }
 
-// sharesPortOrVolume reports whether a pod holds a host port, a claim or a disk that the pods of a workload want.
+// sharesPortOrVolume reports whether a pod holds a host port, a PVC or a disk that the pods of a workload want.
 func sharesPortOrVolume(workload, pod *kube.Object) bool {
 	held := exclusiveResources(pod)
 	return slices.ContainsFunc(exclusiveResources(workload), func(wanted any) bool {

@@ -68,14 +68,14 @@ func (p *planner) findScalers(workloads []located) (scalers, error) {
 	}
 	for _, query := range scalerQueries(p.seen.Kinds, workloads) {
 		list := p.list(query)
-		if apierrors.IsForbidden(list.Err) || apierrors.IsNotFound(list.Err) { // KEDA may have gone since discovery
+		if apierrors.IsForbidden(list.Err) || apierrors.IsNotFound(list.Err) { // KEDA may have been removed since discovery
 			continue
 		} else if list.Err != nil {
 			return found, list.Err
 		}
 		found.listed[query.Namespace] = true
 		for _, scaler := range list.Items {
-			// KEDA works through an autoscaler of its own, which stays or goes with its ScaledObject.
+			// KEDA works through an autoscaler of its own, which is kept or deleted with its ScaledObject.
 			controller := metav1.GetControllerOf(scaler)
 			ours := p.past[kube.RefOf(scaler)] != nil && OwnerOf(scaler) == p.Owner
 			if !ours && (controller == nil || controller.Kind != scaledObjectKind.Kind) {
@@ -97,8 +97,8 @@ func (s scalers) add(scaler *kube.Object) {
 	s.byTarget[targetOf(scaler)] = &merge.Scaler{Name: ref.String(), LeavesZero: leavesZero}
 }
 
-// of returns the autoscaler that will set a workload's replicas. A user who may not list autoscalers still sees
-// their trace in the workload's managed fields.
+// of returns the autoscaler that will set a workload's replicas. A user who may not list autoscalers can still see
+// their entry in the workload's managed fields.
 func (s scalers) of(ref kube.Ref, live *kube.Object) *merge.Scaler {
 	scaler, known := s.byTarget[scaleTarget{ref.Namespace, ref.Kind, ref.Name}]
 	if known || s.listed[ref.Namespace] || live == nil {

@@ -136,7 +136,7 @@ func when(needed bool, step func() Step) []Step {
 	return []Step{step()}
 }
 
-// addObservations plans again the changes that the first plan cannot settle.
+// addObservations plans again the changes that the first plan cannot decide.
 func (s *scheduler) addObservations(changes []*Change) {
 	s.addEach(changes, func(c *Change) []Step {
 		return when(c.readAgain || s.earlier[c.Ref], func() Step { return s.step(c, VerbObserve, nil) })
@@ -225,7 +225,7 @@ func (s *scheduler) addHooks(changes []*Change, failed bool) {
 }
 
 // addDeletions deletes an operator after the objects whose finalizers it removes, and waits for those. With
-// --delete-data, a CRD takes other such objects with it.
+// --delete-data, deleting a CRD also deletes other such objects.
 func (s *scheduler) addDeletions(changes []*Change, wait bool) {
 	hasOperator := slices.ContainsFunc(changes, mayBeOperator)
 	var first, definitions, rest []*Change
@@ -250,13 +250,13 @@ func (s *scheduler) addDeletionStages(changes []*Change, wait bool) {
 		s.addObservations(group)
 		s.addEach(group, func(c *Change) []Step { return []Step{s.deleteStep(c)} })
 	}
-	// Only now, since one object may have to wait for another, as a claim does for its pods.
+	// Only now, since one object may have to wait for another, as a PersistentVolumeClaim does for its pods.
 	s.addEach(changes, func(c *Change) []Step {
 		return when(wait, func() Step { return s.wait(c, UntilGone, c.Live) })
 	})
 }
 
-// Remaining returns the stages with only the steps that the journal has not settled.
+// Remaining returns the stages with only the steps that the journal does not show as finished.
 func (p *Plan) Remaining(journal Journal) []Stage {
 	done, givenUp := map[stepKey]bool{}, map[changeID]bool{}
 	for _, e := range journal {
@@ -275,7 +275,7 @@ func (p *Plan) Remaining(journal Journal) []Stage {
 	return stages
 }
 
-// Tolerates reports whether the run goes on when a step fails. An undo restores all the objects that it can.
+// Tolerates reports whether the run continues when a step fails. An undo restores all the objects that it can.
 func (p *Plan) Tolerates(step Step) bool {
 	return p.request.undo != nil && step.Change != nil && step.Hook() == nil
 }

@@ -79,7 +79,7 @@ func (s Step) Completes() bool {
 	return s.Writes() && s.Change != nil && s.Ref == s.Change.Ref && (s.Verb == VerbDelete) == (s.Change.Action == Delete)
 }
 
-// Hook returns the hook that the step helps to run, or nil. A clean-up is no part of the run.
+// Hook returns the hook that the step helps to run, or nil. A clean-up is not part of running the hook.
 func (s Step) Hook() *Hook {
 	if s.id.role != roleHook {
 		return nil
@@ -145,7 +145,7 @@ func (p *Plan) deleteStep(c *Change) Step {
 	s.Cascade = metav1.DeletePropagationBackground
 	switch {
 	case c.Action == Recreate && isStatefulSet(c.Ref):
-		s.Cascade = metav1.DeletePropagationOrphan // its pods and claims go to its successor
+		s.Cascade = metav1.DeletePropagationOrphan // the new StatefulSet takes over its pods and PVCs
 	case c.Action == Delete && c.Hook == nil:
 		s.Cascade = cmp.Or(p.request.Cascade, s.Cascade)
 	}

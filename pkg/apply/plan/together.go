@@ -6,7 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Kinds are written in Helm's order. Each stage costs a round trip, so neighbours that need nothing of each other share one.
+// Kinds are written in Helm's order. Each stage costs a round trip, so adjacent kinds that do not depend on each other
+// share a stage.
 
 // independentKinds are groups of kinds of which no controller needs one before another.
 var independentKinds = [][]string{
@@ -20,7 +21,7 @@ func areIndependent(a, b *Change) bool {
 	})
 }
 
-// writtenTogether rests on the dry run: a write that the server accepts now depends on no earlier one for admission.
+// writtenTogether relies on the dry run: a write that the server accepts now depends on no earlier one for admission.
 func (p *Plan) writtenTogether(a, b *Change) bool {
 	_, checkedElsewhere := p.newNamespaces[b.Ref.Namespace]
 	switch {
@@ -38,7 +39,7 @@ func deletedTogether(a, b *Change) bool {
 	return a.Hook != nil || a.Ref.Kind == b.Ref.Kind || areIndependent(a, b)
 }
 
-// groups splits changes into runs of those that go together with the first of the run.
+// groups splits changes into sequences whose changes can be written together with the first one.
 func groups(changes []*Change, together func(a, b *Change) bool) [][]*Change {
 	var runs [][]*Change
 	for len(changes) > 0 {

@@ -8,16 +8,16 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// Undo is the request to take a failed run back. It never deletes data that was there before, and never runs or
-// stops a Job. Whatever it is asked for, it brings back what --recreate has deleted and not replaced.
+// Undo is the request to revert a failed run. It never deletes data that was there before, and never runs or
+// stops a Job. With any options, it restores what --recreate has deleted and not replaced.
 type Undo struct {
-	// Failed is the last plan of the run, and Journal says what became of it.
+	// Failed is the last plan of the run, and Journal says what happened when it ran.
 	Failed  *Plan
 	Journal Journal
 
 	// RollBack returns to the last good revision. It includes the next two.
 	RollBack bool
-	// RestoreAdopted takes back the changes to objects that the run adopted.
+	// RestoreAdopted reverts the changes to objects that the run adopted.
 	RestoreAdopted bool
 	// DeleteCreated deletes the objects that the run created.
 	DeleteCreated bool
@@ -28,7 +28,7 @@ type Undo struct {
 	RunID string
 }
 
-// Stop is the error of an undo that would not help, or could do harm that only the user may risk.
+// Stop is the error of an undo that would not help, or has a risk that only the user can accept.
 type Stop struct{ Reason string }
 
 func (s *Stop) Error() string { return s.Reason }
@@ -70,7 +70,7 @@ func (u Undo) reasonToStop() string {
 	for _, c := range u.Failed.Changes {
 		_, written := tried[c.id]
 		if c.Ref == verdict.Ref && c.Live != nil && !written && !c.leftByFailure && rollout.Report(c.Live).State != rollout.Ready {
-			return fmt.Sprintf("this deploy did not touch %s, which was not ready before it either", c.Ref)
+			return fmt.Sprintf("this deploy did not change %s, which was already not ready before the deploy", c.Ref)
 		}
 	}
 	return ""
@@ -91,7 +91,7 @@ func (u Undo) request() Request {
 		good := failed.lastGood()
 		r.Goal, r.Desired, r.OtherCRDs, r.HookEdits = ToRollBack, good.Objects, good.CRDFiles, failed.HookEdits
 		r.Applied = append(slices.Clip(failed.Applied), last)
-		// A manifest that was never applied on the server may hold what that refuses.
+		// A manifest that was never applied on the server may hold fields that server-side apply refuses.
 		r.ServerSide, r.ForceConflicts = failed.ServerSide && good.ServerSide, true
 		return r
 	}
@@ -110,7 +110,7 @@ func (u Undo) request() Request {
 	return r
 }
 
-// IsNeeded reports whether there is anything to take back.
+// IsNeeded reports whether there is anything to undo.
 func (u Undo) IsNeeded() bool { return u.RollBack || len(u.request().Applied[0].Objects) > 0 }
 
 // Adopted lists the objects that the plan takes over.
@@ -138,7 +138,7 @@ func isSuccessorOf(old kube.Ref, step Step) bool {
 	return step.Verb == VerbCreate && step.Writes() && step.id.role == roleObject && step.Ref.Is(old.Group, old.Kind)
 }
 
-// recreated returns what had to be created anew on the way there, and so has to be on the way back.
+// recreated returns the objects that the failed run had to recreate, so the undo must recreate them too.
 func (u Undo) recreated() map[kube.Ref]bool {
 	refs := map[kube.Ref]bool{}
 	for _, e := range u.Journal {

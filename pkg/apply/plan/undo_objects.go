@@ -39,7 +39,7 @@ func (p *planner) decideRestore(c Change) *Change {
 		return c.notRestored("someone else has deleted it")
 	}
 	after := cmp.Or(p.failedLatest[c.Ref], first.Step.Change.Predicted)
-	if holdsData(c.Ref) { // a claim cannot shrink, and a CRD is never downgraded
+	if holdsData(c.Ref) { // a PersistentVolumeClaim cannot shrink, and a CRD is never downgraded
 		before = &kube.Object{Object: nested.With(after.Object, before.Object["metadata"], "metadata")}
 	}
 	target, err := reapplyDifference(c.Live, after, before)
@@ -55,7 +55,7 @@ func (p *planner) createAgain(c Change, before *kube.Object) *Change {
 	case c.Live != nil && (c.Live.GetUID() == before.GetUID() || tried && !p.recreates(c.Ref, c.Live)):
 		return c.unchanged()
 	case c.Live != nil && OwnerOf(c.Live) != p.Owner:
-		return c.notRestored("someone else has created it anew")
+		return c.notRestored("someone else has recreated it")
 	case holdsData(c.Ref):
 		return c.notRestored("--delete-data has deleted it with its data")
 	}
@@ -66,8 +66,8 @@ func (p *planner) createAgain(c Change, before *kube.Object) *Change {
 	return next
 }
 
-// spareAfterFailure keeps those of the objects to delete whose deletion could destroy something.
-func (p *planner) spareAfterFailure(changes []*Change) []*Change {
+// keepAfterFailure keeps those of the objects to delete whose deletion could destroy something.
+func (p *planner) keepAfterFailure(changes []*Change) []*Change {
 	inUse := p.usedByServingWorkloads()
 	for i, c := range changes {
 		if c.Action == Delete && p.isOpen(c.id) {
@@ -98,16 +98,16 @@ func (p *planner) reasonToSpare(c *Change) string {
 	case c.Ref.Is(kube.Jobs.Group, "CronJob") && len(nested.Items(c.Live.Object, "status", "active")) > 0:
 		return "one of its Jobs is still running"
 	case isCustom(c.Resource) && !isCRD(c.Ref) && len(c.Live.GetFinalizers()) > 0:
-		return "it has a finalizer, so deleting it may delete what it stands for"
+		return "it has a finalizer, so deleting it may also delete the resources that it manages"
 	case deletesClaims(c.Live, whenDeleted):
 		if older := p.olderClaims(c.Live, 0); len(older) > 0 {
-			return fmt.Sprintf("its policy (whenDeleted: Delete) would delete the claims %s, which were there before", words.Some(older))
+			return fmt.Sprintf("its policy (whenDeleted: Delete) would delete the PVCs %s, which were there before", words.Some(older))
 		}
 	}
 	return ""
 }
 
-// isJobLike is false for a Pod that is meant to run for ever.
+// isJobLike is false for a Pod that is meant to keep running.
 func isJobLike(obj *kube.Object) bool {
 	ref := kube.RefOf(obj)
 	return ref.IsJob() || ref.IsPod() && slices.Contains([]string{"Never", "OnFailure"}, nested.Get[string](obj.Object, "spec", "restartPolicy"))

@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// guardUndo takes out of an undo what could destroy something. The error is a *Stop if all of it is too risky.
+// guardUndo removes from an undo what could destroy something. The error is a *Stop if all of it is too risky.
 func (p *planner) guardUndo(all []*Change) ([]*Change, error) {
 	for i, c := range all {
 		all[i] = sparedJob(c)
@@ -48,7 +48,7 @@ func (p *planner) guardUndo(all []*Change) ([]*Change, error) {
 
 // undoRisk says what harm could come from restoring an object, or "". With watch, that can change at any moment.
 func (p *planner) undoRisk(c *Change, all []*Change) (risk string, watch bool) {
-	const onClaim = "the new version of %s %s on a persistent claim, and the old one may not be able to read its data"
+	const onClaim = "the new version of %s %s on a PersistentVolumeClaim, and the old one may not be able to read its data"
 	if isCustom(c.Resource) && downgradesStorage(c) {
 		return fmt.Sprintf(onClaim, c.Ref, "may have run"), false
 	}
@@ -89,7 +89,7 @@ func otherImages(newer, older *kube.Object) map[string]string {
 	return images
 }
 
-// writesClaimOf reports whether the pods of writer can write to a claim that those of reader use.
+// writesClaimOf reports whether the pods of writer can write to a PersistentVolumeClaim that the pods of reader use.
 func writesClaimOf(writer, reader *kube.Object) bool {
 	return writer.GetNamespace() == reader.GetNamespace() && slices.ContainsFunc(kube.ClaimsOf(writer), func(written kube.Claim) bool {
 		return written.Written && slices.ContainsFunc(kube.ClaimsOf(reader), func(read kube.Claim) bool {
@@ -98,10 +98,10 @@ func writesClaimOf(writer, reader *kube.Object) bool {
 	})
 }
 
-// newVersionState says whether the given containers of a workload have run or may yet start. It is "" only on
+// newVersionState says whether the given containers of a workload have run or may still start. It is "" only on
 // evidence that they have not and cannot.
 func (p *planner) newVersionState(workload *kube.Object, containers map[string]string) string {
-	const ran, mayStart = "has run", "may yet start"
+	const ran, mayStart = "has run", "may still start"
 	pods := p.podsOf(workload)
 	if pods.Err != nil {
 		return "may have run"
@@ -122,7 +122,7 @@ func (p *planner) newVersionState(workload *kube.Object, containers map[string]s
 			state = mayStart
 		}
 	}
-	// With no new pod so far, the controller is about to create one, unless the spec holds it back.
+	// With no new pod so far, the controller is about to create one, unless the spec prevents that.
 	progress := rollout.Report(workload)
 	held := progress.IsWorkload() && (progress.Budget.Replicas == 0 || progress.State == rollout.Held)
 	if state == "" && !blocked && !held {
@@ -132,7 +132,7 @@ func (p *planner) newVersionState(workload *kube.Object, containers map[string]s
 }
 
 // isNewPod reports whether a pod is of a workload's present template. If admission has rewritten the images so that
-// no pod is recognised, the new version counts as one that may yet start.
+// no pod is recognised, the new version counts as one that may still start.
 func isNewPod(pod, workload *kube.Object, containers map[string]string) bool {
 	if slices.ContainsFunc(kube.Containers(pod), func(container map[string]any) bool {
 		return containers[nested.Get[string](container, "name")] == nested.Get[string](container, "image")
@@ -148,7 +148,8 @@ func hasStarted(status map[string]any) bool {
 		nested.Get[any](status, "lastState", "terminated") != nil || nested.Get[int64](status, "restartCount") > 0
 }
 
-// cannotStart reports whether each of the containers lacks its image for good, or comes after an init container that does.
+// cannotStart reports whether each of the containers has an image that can never be pulled, or comes after such an init
+// container.
 func cannotStart(pod *kube.Object, containers map[string]string, pullHasFailed bool) bool {
 	lacksImage := func(status map[string]any) bool {
 		waiting := nested.Get[map[string]any](status, "state", "waiting")

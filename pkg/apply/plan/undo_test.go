@@ -49,7 +49,7 @@ func (c failedUpgrade) result() string {
 func list(objects ...*kube.Object) []*kube.Object { return objects }
 
 func TestUndoOfADatabase(t *testing.T) {
-	const ran, mayStart = "stop: the new version of StatefulSet/db has run…", "stop: the new version of StatefulSet/db may yet start…"
+	const ran, mayStart = "stop: the new version of StatefulSet/db has run…", "stop: the new version of StatefulSet/db may still start…"
 	next := database("db:17")
 	for state, want := range map[string]string{
 		running:                                                         ran,
@@ -75,7 +75,7 @@ func TestUndoDestroysNothing(t *testing.T) {
 	secondClaim := stored(object("PersistentVolumeClaim/data-db-1"))
 	for name, c := range map[string]failedUpgrade{
 		"an ordinary change":  {from: list(config), to: list(newConfig, web1), undo: back, want: "update ConfigMap/a\ndelete Deployment/web…"},
-		"no new pod so far":   {from: list(database("db:16")), to: list(database("db:17")), undo: back, want: "stop: the new version of StatefulSet/db may yet start…"},
+		"no new pod so far":   {from: list(database("db:16")), to: list(database("db:17")), undo: back, want: "stop: the new version of StatefulSet/db may still start…"},
 		"a forced downgrade":  {from: list(database("db:16")), to: list(database("db:17")), undo: Undo{RollBack: true, Force: true}, want: "update StatefulSet/db"},
 		"the image is as was": {from: list(database("db:16")), to: list(database("db:16", "spec: {minReadySeconds: 5}")), undo: back, want: "update StatefulSet/db"},
 		"an operator's database": {from: list(with(widget, "spec: {imageName: 'db:16', storage: {}}")), to: list(with(widget, "spec: {imageName: 'db:17', storage: {}}")), undo: back,
@@ -85,7 +85,7 @@ func TestUndoDestroysNothing(t *testing.T) {
 
 		"a new claim by policy": {to: list(database("db:1", deletesAll)), later: cluster{dataOfDatabase}, undo: back, want: "delete StatefulSet/db…"},
 		"an older claim by policy": {to: list(database("db:1", deletesAll)), others: cluster{dataOfDatabase}, undo: back,
-			want: "keep StatefulSet/db: its policy (whenDeleted: Delete) would delete the claims data-db-0…"},
+			want: "keep StatefulSet/db: its policy (whenDeleted: Delete) would delete the PVCs data-db-0…"},
 		"an older claim by scaling": {from: list(database("db:1", deletesAll)), to: list(database("db:1", deletesAll, "spec: {replicas: 2}")), others: cluster{secondClaim}, undo: back,
 			want: "unchanged StatefulSet/db: stays at 2 replicas…"},
 		"a new claim": {to: list(claim), undo: back, want: "keep PersistentVolumeClaim/data…"},
