@@ -2,8 +2,8 @@
 // from the render function that it is given.
 //
 // It lists what differs between two revisions (changes.go), and renders the new one with some of that undone
-// (search.go). A change is a cause of the fields that come out differently without it. What undoing all changes does
-// not bring back has a cause that no record shows, such as a lookup (unrecorded.go).
+// (search.go). A change is a cause of the fields that come out differently without it. A difference that remains after
+// undoing all changes has a cause that no record shows, such as a lookup (unrecorded.go).
 package cause
 
 import (
@@ -18,7 +18,7 @@ type Kind string
 
 // The kinds of cause.
 const (
-	Value        Kind = "value"         // the user gives the value at Path anew, in Origin
+	Value        Kind = "value"         // the user gives a new value at Path, in Origin
 	DroppedValue Kind = "dropped-value" // the user no longer gives the value at Path, which was in Origin
 	Default      Kind = "default"       // the chart's default for the value at Path
 	File         Kind = "file"          // the template, or other file of the chart, at Path
@@ -40,7 +40,7 @@ type Cause struct {
 	Origin string `json:"origin,omitempty"` // such as prod.yaml:12 or --set
 	// Chart is the chart's new version, if the change is in the chart.
 	Chart string `json:"chart,omitempty"`
-	// Possible marks what could be neither shown nor ruled out.
+	// Possible marks what could be neither confirmed nor excluded.
 	Possible bool `json:"possible,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type Report struct {
 
 	namespace string
 	effects   map[kube.Ref][]*effect
-	// older answers for what the upgrade has in common with a failed revision.
+	// older has the causes of what the upgrade has in common with a failed revision.
 	older *Report
 }
 
@@ -64,7 +64,7 @@ type effect struct {
 	// unseen says that the trials lack the object, as when its name is random or a post-renderer's. All that changes
 	// its files may then be a cause.
 	unseen bool
-	// shown are the indexes of the changes that are its causes, and untested of those whose trials told nothing.
+	// shown are the indexes of the changes that are its causes, and untested of those whose trials gave no result.
 	shown, untested []int
 	causes          []Cause
 }

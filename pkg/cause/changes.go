@@ -15,7 +15,7 @@ import (
 // change is one difference between the inputs of two revisions.
 type change struct {
 	Cause
-	// undo takes it back in a trial that has its own Chart, Metadata and lists of files.
+	// undo reverts it in a trial that has its own Chart, Metadata and lists of files.
 	undo func(*chart.Trial)
 	// onlyType marks a value such as 1, which --set gives as an integer and a file as a float.
 	onlyType bool
@@ -136,18 +136,18 @@ type slot struct {
 	present bool
 }
 
-// edit is one place at which two tables of values differ.
+// edit is one place at which two maps of values differ.
 type edit struct {
 	path string
 	// steps lead to the place: a string for a key, and an int for an item of a list.
 	steps         []any
 	before, after slot
-	// existed counts the steps that lead to a table or list which was there before.
+	// existed counts the steps that lead to a map or list which was there before.
 	existed int
 }
 
 // editsBetween goes into lists only if they keep their length, since the items of others cannot be paired. With
-// toLeaves, each value in a table that only one side has is an edit of its own.
+// toLeaves, each value in a map that only one side has is an edit of its own.
 func editsBetween(before, after map[string]any, toLeaves bool) []edit {
 	var edits []edit
 	var visit func(e edit)
@@ -200,7 +200,7 @@ func (e edit) origin(origins values.Origins) string {
 	return origins.Of(e.path, e.after.value)
 }
 
-// undone returns table with the earlier value. It copies only what is on the way there.
+// undone returns table with the earlier value. It copies only the maps and lists on the path to it.
 func (e edit) undone(table map[string]any) map[string]any {
 	return e.undoneIn(table, 0).value.(map[string]any)
 }

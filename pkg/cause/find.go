@@ -37,7 +37,7 @@ type Input struct {
 	// Schemas are those of custom resources, by which the plan names the items of their lists.
 	Schemas map[kube.Ref]*merge.Schema
 	Decoder *chart.Decoder
-	// Render runs a trial. It is called concurrently. An error leaves open what the trial would have shown.
+	// Render runs a trial. It is called concurrently. After an error, the trial's result is unknown.
 	Render func(chart.Trial) (map[string]chart.TrialFile, error)
 }
 
@@ -57,7 +57,7 @@ type finder struct {
 	matters map[int]bool
 }
 
-// Find returns the causes of all in which the objects of two revisions differ.
+// Find returns the causes of all differences between the objects of two revisions.
 func Find(in Input) *Report {
 	f := newFinder(in)
 	if len(f.effects) == 0 && len(f.withoutEffect(Value, DroppedValue)) == 0 {
@@ -69,11 +69,11 @@ func Find(in Input) *Report {
 	}
 	f.runBothEnds(all)
 	f.search(f.current, all, differingFiles(f.current, f.earlier, nil))
-	// Where each of two changes is enough, undoing one shows nothing. Making one alone does.
+	// If each of two changes is enough to cause an effect, undoing one shows nothing. Applying only one of them does.
 	if files := f.filesOfUnexplained(); len(files) > 0 && len(all) > 1 {
 		f.search(f.earlier, all, files)
 	}
-	// A value that takes over from another, or from a default, matters although no object changes.
+	// A value that overrides another, or a default, matters although no object changes.
 	for _, kind := range []Kind{Value, DroppedValue} {
 		if idle := f.withoutEffect(kind); len(idle) > 0 && len(idle) < len(all) {
 			f.search(f.current, idle, differingFiles(f.current, f.run(f.current, idle, nil), nil))
@@ -136,7 +136,8 @@ func (f *finder) withoutEffect(kinds ...Kind) []int {
 	return idle
 }
 
-// filesOfUnexplained returns the files of the effects that the changes bring about, though no single one is known to.
+// filesOfUnexplained returns the files of the effects that the changes cause together, when no single change is known
+// to cause them.
 func (f *finder) filesOfUnexplained() map[string]bool {
 	files := filesOf(f.effectsWhere(func(e *effect) bool { return len(e.shown) == 0 }))
 	together := f.difference(f.current, f.earlier, files)

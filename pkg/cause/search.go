@@ -20,7 +20,7 @@ type trial struct {
 
 func (t trial) failedIn(name string) bool { return t.failed || t.files[name].Failed }
 
-// run renders the files, or all if that is nil, with some changes the other way than from has them.
+// run renders the files, or all if that is nil, with some changes flipped compared to from.
 func (f *finder) run(from trial, flip []int, files map[string]bool, adjust ...func(*chart.Trial)) trial {
 	undone := map[int]bool{}
 	maps.Copy(undone, from.undone)

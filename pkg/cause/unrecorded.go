@@ -58,7 +58,7 @@ func (ev evidence) needsMore(e *effect) bool {
 	return len(e.shown) == 0 || ev.remaining.has(e) || !ev.isExact(e)
 }
 
-// otherCauses names all that could be behind what the shown causes leave of an effect.
+// otherCauses names the possible causes of the part of an effect that the shown causes do not explain.
 func (f *finder) otherCauses(e *effect, ev evidence) []Cause {
 	exact, explained := ev.isExact(e), len(e.shown) > 0
 	undoneByAll := !ev.remaining.has(e) && !ev.remaining.leavesOpen(e)
@@ -73,7 +73,7 @@ func (f *finder) otherCauses(e *effect, ev evidence) []Cause {
 		return oneOf(suspects)
 	}
 	depends := func(kind Kind) bool { return ev.dependsOn[kind]().has(e) }
-	// These differ in each render, so they are causes whatever else is.
+	// These differ in each render, so they are always causes.
 	var certain []Cause
 	for _, kind := range []Kind{Time, Revision} {
 		if depends(kind) {
