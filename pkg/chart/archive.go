@@ -11,13 +11,13 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// readArchive returns the files of an archive, and shows each to onFile as soon as it is out.
+// readArchive returns the files of an archive, and shows each to onFile as soon as it is unpacked.
 func readArchive(r io.Reader, b *budget, onFile func(File)) ([]File, error) {
 	unzipped, err := gzip.NewReader(r)
 	if err != nil {
 		return nil, fmt.Errorf("not a chart archive (a gzipped tar file): %w", err)
 	}
-	// Headers take room too, and the tar reader expands long runs of them without a word.
+	// Headers count towards the size too, and the tar reader silently expands long runs of them.
 	stream := &io.LimitedReader{R: unzipped, N: 2 * maxChartSize}
 	archive := tar.NewReader(stream)
 	var files []File
@@ -54,7 +54,7 @@ func readArchive(r io.Reader, b *budget, onFile func(File)) ([]File, error) {
 }
 
 func damaged(err error) error {
-	return fmt.Errorf("the archive is damaged or cut short (%w): fetch or package it again", err)
+	return fmt.Errorf("the archive is damaged or incomplete (%w): fetch or package it again", err)
 }
 
 // entryName returns an entry's path inside the chart: without the archive's one top folder.

@@ -35,7 +35,7 @@ type entry struct {
 	part yamldata.Part
 	head
 	err error
-	// encrypted is set if the document is sound, but holds ciphertext.
+	// encrypted is set if the document is valid, but holds ciphertext.
 	encrypted error
 }
 
@@ -88,7 +88,7 @@ func (c *collector) decode(e *entry) error {
 func (h *head) read(document any) error {
 	object, ok := document.(map[string]any)
 	if !ok && document != nil {
-		return errors.New("the document is not a table: a Kubernetes object has apiVersion, kind and metadata")
+		return errors.New("the document is not a map: a Kubernetes object has apiVersion, kind and metadata")
 	}
 	metadata, metadataErr := tableField(object, "metadata")
 	annotations, annotationsErr := tableField(metadata, "annotations")
@@ -127,7 +127,7 @@ func tableField(table map[string]any, name string) (map[string]any, error) {
 	value := field(table, name)
 	inner, ok := value.(map[string]any)
 	if !ok && value != nil {
-		return nil, fmt.Errorf("%s must be a table", name)
+		return nil, fmt.Errorf("%s must be a map", name)
 	}
 	return inner, nil
 }
@@ -135,7 +135,7 @@ func tableField(table map[string]any, name string) (map[string]any, error) {
 func textOf(name string, value any) (string, error) {
 	text, ok := yamldata.Text(value)
 	if !ok && value != nil {
-		return "", fmt.Errorf("%s must be a string, not a table or list", name)
+		return "", fmt.Errorf("%s must be a string, not a map or list", name)
 	}
 	return text, nil
 }

@@ -58,7 +58,7 @@ func ParseManifest(stored string) []Document {
 // annotations, and a document with only comments gives nothing. Each call returns new maps, which the caller may change.
 func (d Document) Objects() ([]map[string]any, error) { return new(Decoder).Objects(d) }
 
-// Decoder parses each distinct document once, which pays because most of an upgrade's documents are those of the
+// Decoder parses each distinct document once, which saves time because most of an upgrade's documents are those of the
 // revision before it. The zero value is ready, and safe for concurrent use.
 type Decoder struct {
 	seen sync.Map // a document's content -> func() (any, error)

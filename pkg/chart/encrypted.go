@@ -81,7 +81,7 @@ func checkDecrypted(text string, document any) error {
 	}
 	if path := findCiphertext("", object, false); path != "" {
 		return fmt.Errorf("%s holds SOPS ciphertext, which is never deployed\n"+
-			"Only whole files are decrypted, with their sops table: values given with -f, and plain manifests", path)
+			"Only whole files are decrypted, and they need their sops section: values given with -f, and plain manifests", path)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type DocumentError struct {
 	redactor *redact.Redactor
 }
 
-// documentError words the failure of an entry. A plain file needs no excerpt, as its reader can open it.
+// documentError describes the failure of an entry. A plain file needs no excerpt, as its reader can open it.
 func documentError(e *entry, redactor *redact.Redactor) error {
 	line, cause := yamldata.Explain(e.err, e.part.Text)
 	line = e.part.Line(e.file.text, max(line, 1))
@@ -40,7 +40,7 @@ func (e *DocumentError) Error() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s renders invalid YAML at line %d of its output: %s", e.Source, e.Line, e.cause)
 	lines := strings.Split(strings.TrimRight(e.redactor.Lines(e.Output), "\n"), "\n")
-	// A broken Secret can spill into the documents after it, so the whole file is treated as one.
+	// A broken Secret can extend into the documents after it, so the whole file is treated as one.
 	secret := secretKind().MatchString(e.Output)
 	for n := max(e.Line-linesBefore, 1); n <= min(e.Line+linesAfter, len(lines)); n++ {
 		line, marker := strings.TrimRight(lines[n-1], "\r"), " "
@@ -63,7 +63,8 @@ var (
 	lineParts  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\s*(?:- )?)(?:([\w./-]+:)(\s+|$))?(.*)$`) })
 )
 
-// mask keeps a line's indentation, and its key if the template spells that out: what a value brought in may only look like a key.
+// mask keeps a line's indentation, and its key if the key is written in the template: text that came from a value may
+// only look like a key.
 func (e *DocumentError) mask(line string) string {
 	parts := lineParts().FindStringSubmatch(line)
 	indent, key, gap, value := parts[1], parts[2], parts[3], parts[4]

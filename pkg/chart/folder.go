@@ -20,7 +20,7 @@ const (
 	maxChartDepth = 32
 )
 
-// budget is what the files of a chart may still take. Nested archives share it.
+// budget is the size and number of files that a chart may still use. Nested archives share it.
 type budget struct{ bytes, entries atomic.Int64 }
 
 func newBudget() *budget {

@@ -56,7 +56,7 @@ func (p *Prepared) RenderKeeping(ctx context.Context, opts RenderOptions, earlie
 	return &Kept{Rendered: out.Rendered, Secrets: result.Generated, Generated: result.Notes, Notices: result.Notices}, err
 }
 
-// ReadSecret returns the values of an object if it is a Secret. namespace serves if it names none.
+// ReadSecret returns the values of an object if it is a Secret. namespace is used if the object has none.
 func ReadSecret(object map[string]any, namespace string) SecretData {
 	if object["kind"] != "Secret" || object["apiVersion"] != "v1" {
 		return nil
@@ -104,7 +104,7 @@ func (o output) Texts() (objects []string, notes string) {
 func (o output) Secrets() SecretData {
 	data := SecretData{}
 	for _, document := range o.documents() {
-		objects, _ := o.decoder.Objects(*document) // the plan reports a document that is no object
+		objects, _ := o.decoder.Objects(*document) // the plan reports a document that is not an object
 		for _, object := range objects {
 			maps.Copy(data, ReadSecret(object, o.namespace))
 		}
@@ -112,7 +112,7 @@ func (o output) Secrets() SecretData {
 	return data
 }
 
-// override writes the documents anew that hold one of the keys.
+// override re-encodes the documents that hold one of the keys.
 func (o output) override(values SecretData) error {
 	for _, document := range o.documents() {
 		objects, _ := o.decoder.Objects(*document)

@@ -69,7 +69,7 @@ func TestACertificateIsRenewedInTheLastThirdOfItsLife(t *testing.T) {
 		d.later = 59 * day
 		d.changes("", "", webhook("a.one")...)
 		d.later = 61 * day
-		d.changes("a.crt a.key", "last third of its life", webhook("a.one")...)
+		d.changes("a.crt a.key", "last third of its validity period", webhook("a.one")...)
 		d.serves("a.one")
 	})
 }

@@ -26,7 +26,7 @@ func PostHook(operation string) string { return "post-" + operation }
 // IsPreHook reports whether event comes before its operation.
 func IsPreHook(event string) bool { return strings.HasPrefix(event, PreHook("")) }
 
-// RunsPods tells the kinds of hook that run a program from those that are done once they are created.
+// RunsPods distinguishes the kinds of hook that run a program from those that are done once they are created.
 func RunsPods(kind string) bool { return kind == "Job" || kind == "Pod" }
 
 func isHookEvent(event string) bool {

@@ -51,7 +51,7 @@ type Dependency struct {
 	Alias        string   `json:"alias,omitempty"`
 }
 
-// IsLibrary says whether the chart only lends named templates to others.
+// IsLibrary says whether the chart only provides named templates to others.
 func (m *Metadata) IsLibrary() bool { return strings.EqualFold(m.Type, "library") }
 
 // Validate checks what Helm checks. Like Helm, it first turns whitespace in texts into spaces and drops what

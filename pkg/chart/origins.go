@@ -26,7 +26,7 @@ func ValueOrigins(c *Chart, user *values.User) ([]values.Entry, error) {
 	}), nil
 }
 
-// allOrigins lays the origins of values over each other as the values themselves are.
+// allOrigins merges the origins of values in the same way as the values themselves.
 func (p *Prepared) allOrigins(user func() values.Origins) values.Origins {
 	all := values.Origins{}
 	var prefixes [][]string

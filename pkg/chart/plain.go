@@ -71,7 +71,7 @@ func loadManifestFolder(dir string) (*Chart, error) {
 	}
 	for _, file := range files {
 		if base := path.Base(file.Name); base == metadataFile || slices.Contains(kustomizationFiles, base) {
-			return nil, fmt.Errorf("the folder is no chart or kustomization itself, but it holds %s: name that one's folder", file.Name)
+			return nil, fmt.Errorf("the folder is not a chart or a kustomization, but it contains %s: use the folder of that file", file.Name)
 		}
 	}
 	return plainChart(dir, files), nil
@@ -96,7 +96,7 @@ func loadKustomization(dir string, decrypt Decrypter) (*Chart, error) {
 	return plainChart(dir, []File{{kustomizationFiles[0], data}}), nil
 }
 
-// splitManifests cuts a file that is no template as kubectl would: at --- lines, or after each JSON object.
+// splitManifests cuts a file that is not a template as kubectl would: at --- lines, or after each JSON object.
 // A part lacks its last newline, which it gets back when it is printed or decoded.
 func splitManifests(text string) []yamldata.Part {
 	if parts := splitJSON(text); parts != nil {
@@ -109,7 +109,7 @@ func splitManifests(text string) []yamldata.Part {
 	return parts
 }
 
-// checkManifest catches what only a template may get away with: a document that is no object, and two objects
+// checkManifest catches what is allowed only in a template: a document that is not an object, and two objects
 // with no --- between them, of which YAML would keep the second.
 func checkManifest(text string, value any) error {
 	kinds, number := 0, 0

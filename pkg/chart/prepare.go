@@ -39,7 +39,7 @@ type Prepared struct {
 }
 
 // Prepare does all that needs no cluster: it chooses the subcharts, merges the values and parses the templates.
-// Compiling a schema can take longer than all the rest, so that check goes on in the background, and
+// Compiling a schema can take longer than all the rest, so that check continues in the background, and
 // [Prepared.Render] reports its result.
 func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepared, error) {
 	if err := c.validate(); err != nil {
@@ -74,7 +74,7 @@ func Prepare(c *Chart, userValues map[string]any, opts PrepareOptions) (*Prepare
 	return p, nil
 }
 
-// resolve chooses the subcharts and settles their defaults.
+// resolve chooses the subcharts and works out their defaults.
 func resolve(c *Chart, userValues map[string]any, userOrigins func() values.Origins) (*Prepared, error) {
 	p := &Prepared{root: newNode(c), user: tables.Copy(userValues)}
 	p.origins = sync.OnceValue(func() values.Origins { return p.allOrigins(userOrigins) })
@@ -114,7 +114,7 @@ func (p *Prepared) checkValues(skipSchema bool) (warnings []string, err error) {
 	}
 	slices.Sort(conflicts)
 	for _, path := range slices.Compact(conflicts) {
-		warnings = append(warnings, fmt.Sprintf("the value %s is a table in one place and not in another, so the two are not merged", path))
+		warnings = append(warnings, fmt.Sprintf("the value %s is a map in one place and not in another, so the two are not merged", path))
 	}
 	if p.root.metadata.Deprecated {
 		warnings = append(warnings, fmt.Sprintf("the chart %s is deprecated", p.root.metadata.Name))

@@ -32,7 +32,8 @@ type RenderOptions struct {
 	EnableDNS     bool
 	SubchartNotes bool
 	PostRender    PostRenderFunc
-	// Decoder, if set, keeps the documents that the render has parsed, and spares it those that it knows.
+	// Decoder, if set, keeps the documents that the render has parsed, and lets the render skip those that it already
+	// has.
 	Decoder *Decoder
 
 	// OnRefusal, if set, takes the messages of fail and required, which then do not end the render.

@@ -120,7 +120,7 @@ func (l schemaLoader) Load(address string) (any, error) {
 	return nil, errors.New("a $ref must be a file, http or https address")
 }
 
-// violationReport words the failures of one chart's schema.
+// violationReport describes the failures of one chart's schema.
 type violationReport struct {
 	origins values.Origins
 	table   map[string]any

@@ -19,7 +19,7 @@ func (p *Prepared) noteSecrets() {
 	})
 }
 
-// notingSecrets tells the redactor of what templates look up, which they may put into notes or errors.
+// notingSecrets tells the redactor about what templates look up, which they may put into notes or errors.
 func (p *Prepared) notingSecrets(lookup LookupFunc) LookupFunc {
 	if lookup == nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"example.com/kubectl-release/pkg/chart/internal/tables"
 )
 
-// node is a chart in its place in a release. One chart may stand in several places, under aliases.
+// node is a chart in its place in a release. One chart may appear in several places, under aliases.
 type node struct {
 	chart *Chart
 	// metadata has the alias for a name, and lists only the enabled dependencies.
@@ -82,9 +82,9 @@ func (n *node) dropDisabled(above map[string]any, prefix string, nodes *int) err
 	}
 	n.bind()
 	if *nodes += len(n.children); *nodes > maxSubcharts {
-		return fmt.Errorf("aliases multiply the subcharts to more than %d", maxSubcharts)
+		return fmt.Errorf("with its aliases, the chart has more than %d subcharts", maxSubcharts)
 	}
-	// Helm lays the defaults of every level over the root's table, so a subchart's own tags count too.
+	// Helm merges the defaults of every level into the root's table, so a subchart's own tags count too.
 	table := n.copyWhatChanges(above)
 	if err := n.coalesce(table, tables.Filler{}); err != nil {
 		return err
@@ -157,7 +157,7 @@ func (n *node) coalesce(table map[string]any, filler tables.Filler) error {
 		}
 		own, ok := table[name].(map[string]any)
 		if !ok {
-			return fmt.Errorf("the value %s must be a table, because it holds the values of the subchart of that name", name)
+			return fmt.Errorf("the value %s must be a map, because it holds the values of the subchart of that name", name)
 		}
 		filler.Under(name).Globals(own, table)
 		if err := child.coalesce(own, filler.Under(name)); err != nil {
@@ -192,11 +192,12 @@ func (n *node) importValues() error {
 			normalized = append(normalized, map[string]string{"child": child, "parent": parent})
 			value, _ := tables.At(folded, d.Name+"."+child)
 			if table, ok := value.(map[string]any); ok {
-				// As in Helm, a table that is not empty stays shared with its subchart, which so sees later imports into it.
+				// As in Helm, a table that is not empty stays shared with its subchart, which therefore sees later imports into
+				// it.
 				filler.Fill(imported, nestUnder(parent, common.Values(table).AsMap()))
 			}
 			if tables.Deeper(imported, 2*yamldata.MaxDepth) {
-				return fmt.Errorf("%s: the import-values of %s put a table inside itself", n.metadata.Name, d.Name)
+				return fmt.Errorf("%s: the import-values of %s put a map inside itself", n.metadata.Name, d.Name)
 			}
 		}
 		d.ImportValues = normalized

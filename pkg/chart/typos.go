@@ -11,7 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/chart/values"
 )
 
-// typos warns of the user's keys that the chart never mentions, and that are one slip away from a key that it has.
+// typos warns of the user's keys that the chart never mentions, and that are one typo away from a key that it has.
 // Charts accept many keys that have no default, so a key that is merely unknown says nothing.
 func (p *Prepared) typos() []string {
 	var warnings []string
@@ -51,7 +51,7 @@ func tablesAt(known []map[string]any, key string) (below []map[string]any, found
 	return below, found
 }
 
-// closestKey returns the known key that key is a slip of, unless the user has set that one too.
+// closestKey returns the known key that key is a typo of, unless the user has set that one too.
 func closestKey(key string, known []map[string]any, user map[string]any) string {
 	best := ""
 	for _, table := range known {
@@ -59,7 +59,7 @@ func closestKey(key string, known []map[string]any, user map[string]any) string 
 			continue
 		}
 		for candidate := range table {
-			if _, alsoSet := user[candidate]; !alsoSet && isSlip(key, candidate) && (best == "" || candidate < best) {
+			if _, alsoSet := user[candidate]; !alsoSet && isTypo(key, candidate) && (best == "" || candidate < best) {
 				best = candidate
 			}
 		}
@@ -67,9 +67,9 @@ func closestKey(key string, known []map[string]any, user map[string]any) string 
 	return best
 }
 
-// isSlip says whether a and b differ only in case and separators, or also by one letter that is added, left out,
+// isTypo says whether a and b differ only in case and separators, or also by one letter that is added, left out,
 // changed or swapped with the next. Numbered keys, such as node1 and node2, differ on purpose.
-func isSlip(a, b string) bool {
+func isTypo(a, b string) bool {
 	if len(a) > len(b)+3 || len(b) > len(a)+3 {
 		return false
 	}
@@ -88,7 +88,7 @@ func isSlip(a, b string) bool {
 	case strings.ContainsAny(a+b, "0123456789") || shortest < 3:
 		return false
 	case len(a) == 1 && len(b) == 1:
-		return shortest > 4 // among short words, such as port and sort, one letter is no accident
+		return shortest > 4 // among short words, such as port and sort, a difference of one letter is not a typo
 	case len(a) == 2 && len(b) == 2:
 		return a[0] == b[1] && a[1] == b[0]
 	}
