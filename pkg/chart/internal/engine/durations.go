@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// durationFunctions are Helm's. All but mustToDuration take what is no duration as 0.
+// durationFunctions are Helm's. All but mustToDuration treat an invalid duration as 0.
 func durationFunctions() template.FuncMap {
 	return template.FuncMap{
 		"mustToDuration":       toDuration,

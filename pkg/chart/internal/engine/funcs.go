@@ -130,7 +130,7 @@ func fromYAML[T any](text string, into *T) error {
 	if value, ok := decoded.(T); ok {
 		*into = value
 	} else if err != nil || decoded != nil {
-		// Charts print this error and search it, so it has to be worded by the library that words Helm's.
+		// Charts print this error and search it, so it must come from the same library as in Helm.
 		return yaml.Unmarshal([]byte(text), into)
 	}
 	return nil

@@ -15,7 +15,7 @@ const (
 	maxMemory  = 512 << 20 // bytes by which the process may grow
 	maxSteps   = 5_000_000 // passes of loops and calls of template
 	callSteps  = 2         // what an include or a tpl counts as
-	maxActions = 100_000   // in one file, which so cannot nest deep enough to overflow the parser's stack
+	maxActions = 100_000   // in one file, so that it cannot nest deep enough to overflow the parser's stack
 	// Helm lets a template include itself 1000 times over, and has no limit for tpl or for longer cycles.
 	maxSelfNesting = 1000
 	maxNesting     = 5000
@@ -23,7 +23,7 @@ const (
 	maxTime = 30 * time.Second
 )
 
-// memoryWatch notices the growth that no single limit foresees.
+// memoryWatch notices the growth that no single limit catches.
 type memoryWatch struct {
 	*time.Ticker
 	start uint64

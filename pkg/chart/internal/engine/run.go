@@ -20,12 +20,12 @@ type Options struct {
 	// Lookup serves the function lookup. Without it nothing is found.
 	Lookup    func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	EnableDNS bool
-	// OnRefusal, if set, hears of fail and required, which then do not stop the run.
+	// OnRefusal, if set, is told of fail and required, which then do not stop the run.
 	OnRefusal func(message string)
 	Observer  Observer
 	// Skip, if set, names the files that are not run. Others can still include them.
 	Skip func(name string) bool
-	// OnFailure, if set, hears of each file that fails, which then does not stop the run.
+	// OnFailure, if set, is told of each file that fails, which then does not stop the run.
 	OnFailure func(name string)
 }
 
@@ -54,7 +54,8 @@ var errNested = errors.New("a nested template failed")
 func (p *Program) Run(ctx context.Context, opts Options, emit func(source Source, text string)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// The templates run aside, so that an interrupt or a limit can end the wait for a call that does not return.
+	// The templates run in another goroutine, so that an interrupt or a limit can end the wait for a call that does not
+	// return.
 	type result struct {
 		text string
 		err  error
@@ -239,13 +240,13 @@ func (o *output) Write(data []byte) (int, error) {
 		return 0, o.run.step(1)
 	}
 	if o.text.Len()+len(data) > maxValue {
-		return 0, fmt.Errorf("the output passed %d MiB: look for a loop that does not end", maxValue>>20)
+		return 0, fmt.Errorf("the output is larger than %d MiB: look for a loop that does not end", maxValue>>20)
 	}
 	o.text.Grow(len(data)) // doubles the buffer, where Write alone would add a quarter
 	return o.text.Write(data)
 }
 
-// explain words an error with the place in the file that was running, and the place where it arose.
+// explain formats an error with the place in the file that was running, and the place where it arose.
 func (r *run) explain(file string, err error) error {
 	location := file
 	if _, ok := errors.AsType[template.ExecError](err); ok {
@@ -261,9 +262,9 @@ func (r *run) explain(file string, err error) error {
 	if _, ok := errors.AsType[template.ExecError](err); !ok {
 		return fmt.Errorf("%s: %w", location, err)
 	}
-	// The library goes on to print the value, which may be a password.
+	// The library would also print the value, which may be a password.
 	if place, _, found := strings.Cut(err.Error(), "range can't iterate over "); found {
-		return fmt.Errorf("%srange can't iterate over a single value: give a list or a table%s", place, from)
+		return fmt.Errorf("%srange can't iterate over a single value: give a list or a map%s", place, from)
 	}
 	return fmt.Errorf("%w%s", err, from)
 }
