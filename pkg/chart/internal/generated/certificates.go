@@ -72,7 +72,7 @@ func (k *keeper) knownCertificates() func() []string {
 	})
 }
 
-// parseCertificate returns nil if the text is no certificate.
+// parseCertificate returns nil if the text is not a certificate.
 func parseCertificate(text string) *x509.Certificate {
 	block, _ := pem.Decode([]byte(text))
 	if block == nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// counterparts returns, for each generated value in a text, what stands in its place in the old text, or "".
+// counterparts returns, for each generated value in a text, what is at the same place in the old text, or "".
 func (k *keeper) counterparts(text string, spans []span[*value], old string) []string {
 	found := make([]string, len(spans))
 	if old == "" {
@@ -40,12 +40,12 @@ func (k *keeper) counterparts(text string, spans []span[*value], old string) []s
 			if _, known := inText[word]; !known {
 				inText[word] = strings.Contains(text, word)
 			}
-			if !inText[word] { // else it is the chart's own, or the user's
+			if !inText[word] { // otherwise it is the chart's own, or the user's
 				candidates = append(candidates, c)
 			}
 		}
 	}
-	// The best fits choose first, and no part of the old text is given out twice.
+	// The best matches are assigned first, and no part of the old text is used twice.
 	slices.SortStableFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.onLine, a.onLine), cmp.Compare(b.before, a.before))
 	})
@@ -76,7 +76,7 @@ func sameAround(text string, spans []span[*value], old string) bool {
 // candidate is a part of the old text that may be the counterpart of a span.
 type candidate struct {
 	span, start, end int
-	// onLine and before count the bytes around it that are as around the span: on its line, and in all before it.
+	// onLine and before count the bytes around it that match those around the span: on its line, and in all before it.
 	onLine, before int
 }
 

@@ -9,8 +9,8 @@ import (
 	"example.com/kubectl-release/pkg/chart/internal/engine"
 )
 
-// Fixed is an engine.Observer under which a render depends on its inputs alone: the clock stands still, and each
-// generated value is a stand-in that follows from the arguments of its call.
+// Fixed is an engine.Observer under which a render depends on its inputs alone: the time is fixed, and each generated
+// value is a placeholder that follows from the arguments of its call.
 type Fixed struct {
 	engine.Observer
 	// Checksums are the results of the chart's calls of sha256sum and the like.
@@ -27,7 +27,7 @@ func NewFixed() *Fixed {
 	return f
 }
 
-// Functions also replaces the one function that reads a certificate, and would refuse a stand-in.
+// Functions also replaces the one function that reads a certificate, and would refuse a placeholder.
 func (f *Fixed) Functions(functions template.FuncMap) template.FuncMap {
 	own := f.Observer.Functions(functions)
 	own["buildCustomCert"] = f.Observer.(*observer).wrap("buildCustomCert", certificate, functions["buildCustomCert"])

@@ -15,10 +15,10 @@ import (
 type kind int
 
 const (
-	random      kind = iota // chance alone: a password stays, even if the chart now asks for another length
-	privateKey              // chance and the type of key
-	certificate             // chance, the names, the lifetime and the CA
-	salted                  // chance and the text that it hides
+	random      kind = iota // randomness alone: a password stays, even if the chart now asks for another length
+	privateKey              // randomness and the type of key
+	certificate             // randomness, the names, the lifetime and the CA
+	salted                  // randomness and the text that it hides
 	derived                 // its arguments alone; followed only if one of them holds a generated value
 	checksum                // the same, and the result does not show the arguments
 )
@@ -91,7 +91,7 @@ func (o *observer) Functions(functions template.FuncMap) template.FuncMap {
 	own := template.FuncMap{
 		"printf": fmt.Sprintf, "print": fmt.Sprint, "urlquery": template.URLQueryEscaper, // built into text/template
 		"sha256sum": o.keeper.checksums.sha256sum,
-		// All renders must make the same calls in the same order, and sprig lists a table in a random one.
+		// All renders must make the same calls in the same order, and sprig lists a map in random order.
 		"keys": sortedKeys, "values": sortedValues, "now": func() time.Time { return o.keeper.Now },
 	}
 	for k := random; k <= checksum; k++ {

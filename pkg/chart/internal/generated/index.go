@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A short value turns up in other text by chance. So it counts only as a whole word, or as the whole text.
+// A short value appears in other text by chance. So it counts only as a whole word, or as the whole text.
 const (
 	minAsWord   = 4
 	minAnywhere = 8
@@ -16,7 +16,7 @@ type index[T any] struct {
 	byMark map[string][]T
 	// lengths holds the lengths of the marks by their first bytes, longest first.
 	lengths map[string][]int
-	// begins spares most positions of a text the look into lengths.
+	// begins lets most positions of a text skip the lookup in lengths.
 	begins *[256][256]bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// How far an earlier value is trusted, should the keys that a call reaches disagree.
+// How far an earlier value is trusted, in case the keys that a call reaches disagree.
 const (
 	fromContext = 1 + iota // inferred from another value
 	fromPart               // a part of a key's value
@@ -83,7 +83,8 @@ func (k *keeper) matchText(key Key, text, old string) {
 	}
 }
 
-// propose offers a value an earlier one. At equal trust, the one that the function is known to have made wins.
+// propose suggests an earlier value for a generated value. At equal trust, the one that the function is known to have
+// made wins.
 func (k *keeper) propose(v *value, old string, trust int) {
 	trust *= 2
 	if k.noteOn(v.call, old) != nil {
@@ -150,7 +151,7 @@ func (c *call) issuer() *call {
 func (c *call) usable() bool {
 	old := c.out.old
 	switch {
-	case c.note != nil || isPEM(c.out.text): // pemBlocks has written it anew
+	case c.note != nil || isPEM(c.out.text): // pemBlocks has re-encoded it
 		return true
 	case c.function == "randInt":
 		number, err := strconv.Atoi(old)
@@ -173,8 +174,8 @@ func (v *value) isLost() bool {
 	return !v.call.computed() || slices.ContainsFunc(v.call.sources, (*value).isLost)
 }
 
-// isPassword reports whether a result is as good as any other that the call could give, because it is made from
-// chance alone, and nothing shows the steps in between.
+// isPassword reports whether a result is as good as any other that the call could give, because it is purely random,
+// and nothing shows the steps in between.
 func (c *call) isPassword() bool {
 	return c.kind == random || c.reworks && !c.sources[0].exposed && !c.sources[0].call.renew && c.sources[0].call.isPassword()
 }

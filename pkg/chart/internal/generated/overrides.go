@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// overrides is the last guard of a password. Some values cannot be followed from their call to their key, such as
-// one that is taken apart into a list. If a key is about to change, and changes again when only the calls that
-// were not followed get new results, then it keeps its present value as a whole.
+// overrides is the last protection against replacing a password. Some values cannot be followed from their call to
+// their key, such as one that is taken apart into a list. If a key is about to change, and changes again when only the
+// calls that were not followed get new results, then it keeps its present value as a whole.
 func (k *keeper) overrides(secrets Data) (Data, error) {
 	changed, again := k.changed(secrets), secrets
 	if len(changed) > 0 && slices.ContainsFunc(k.calls, (*call).unfollowed) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Placeholders returns functions to take the place of all whose results vary from one render to the next. Each result
-// follows from the seed and the arguments alone, and costs next to nothing. None is fit to be deployed.
+// follows from the seed and the arguments alone, and is very cheap. None of them may be deployed.
 func Placeholders(functions template.FuncMap, seed int, now time.Time) template.FuncMap {
 	own := template.FuncMap{"keys": sortedKeys, "values": sortedValues, "now": func() time.Time { return now }}
 	names := []string{"htpasswd"}

@@ -14,12 +14,12 @@ const (
 	askedFor      = "of --regenerate"
 	setByUser     = "the values or the chart now set what was generated"
 	inputsChanged = "its inputs changed"
-	lastThird     = "the certificate is in the last third of its life"
+	lastThird     = "the certificate is in the last third of its validity period"
 	issuerChanged = "the certificate's CA is new"
-	keyMissing    = "the certificate's private key is missing, or is not its own"
-	cannotSign    = "a certificate must be signed anew, and the earlier CA's key was not stored"
+	keyMissing    = "the certificate's private key is missing, or does not match it"
+	cannotSign    = "a certificate must be signed again, and the earlier CA's key was not stored"
 	nowShared     = "the chart gives it the same generated value as another key"
-	notFound      = "its present value has nothing in the place of a value that the chart generates"
+	notFound      = "its current value does not contain the part that the chart generates"
 )
 
 // needsReplay reports whether the first render's result for this call must not be deployed.
@@ -36,7 +36,7 @@ func (k *keeper) replay(in invocation) (res result, err error) {
 	case c.kept || c.original != nil:
 		res, err = k.choose(cmp.Or(c.original, c), in)
 	case c.kind == random, c.standIn && !c.used && c.kind != salted:
-		res = c.final // so that the templates take the same course as before
+		res = c.final // so that the templates take the same branches as before
 	default:
 		res, err = k.generate(c, in)
 	}
@@ -132,7 +132,7 @@ func (k *keeper) earlierCertificate(c *call, in invocation) (_ result, why strin
 	case c.key.exposed:
 		return result{}, keyMissing
 	default:
-		old.key = c.key.text // no object shows it, so it is missed only when there is something to sign
+		old.key = c.key.text // no object shows it, so it is needed only when there is something to sign
 	}
 	return old, ""
 }
@@ -142,7 +142,7 @@ func (c *call) hasNoKey(res result) bool {
 	return c.key != nil && res.text == c.out.old && res.key == c.key.text
 }
 
-// generate runs the real function. If that needs the key of a CA that has none, the CA is given up, and the
+// generate runs the real function. If that needs the key of a CA that has none, the CA is replaced, and the
 // chart must be rendered again.
 func (k *keeper) generate(c *call, in invocation) (result, error) {
 	if ca := c.issuer(); ca != nil {

@@ -17,7 +17,7 @@ type call struct {
 	// sources are the generated values in its arguments.
 	sources []*value
 	frames  []frame
-	// standIn says that the first render got a result that only stands for the real one.
+	// standIn says that the first render got a placeholder, and not the real result.
 	standIn bool
 	// reworks says that it cuts, hashes or rewrites one generated value, and adds no text to it.
 	reworks bool
@@ -41,7 +41,7 @@ type call struct {
 type value struct {
 	call *call
 	text string
-	// old is its counterpart in the release as it is, or "". trust ranks rival counterparts.
+	// old is its counterpart in the release as it is, or "". trust ranks competing counterparts.
 	old   string
 	trust int
 	// exposed says that an object shows it, and summed that a checksum covers it.
@@ -62,8 +62,8 @@ func (k *keeper) trace(in invocation) (result, error) {
 		c.sources = k.valuesIn(in.args)
 	}
 	c.reworks = c.computed() && !strings.HasPrefix(c.function, "print") && len(c.sources) == 1 && hasArgument(c.args, c.sources[0].text)
-	// Whether lower or replace changes a value is up to chance, and what is traced must not be. Shorter values are
-	// parts of names, and not worth the second render that a stand-in costs.
+	// Whether lower or replace changes a value is random, and tracing must not depend on that. Shorter values are
+	// parts of names, and not worth the second render that a placeholder costs.
 	const minPassword = 6
 	if text := c.final.text; c.reworks && text == c.sources[0].text && len(text) >= minPassword && !isPEM(text) {
 		cut := len(text)/2 - 1
