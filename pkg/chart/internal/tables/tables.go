@@ -68,7 +68,7 @@ func At(table map[string]any, path string) (value any, found bool) {
 type Filler struct {
 	// KeepNulls treats null as any other value, so that it can still delete a default in a later step.
 	KeepNulls bool
-	// OnConflict, if set, hears of each path at which only one side has a table. The higher priority wins.
+	// OnConflict, if set, is called for each path at which only one side has a table. The higher priority wins.
 	OnConflict func(path string)
 	// Path is the prefix of those paths: empty, or ending in a dot.
 	Path string
@@ -89,7 +89,7 @@ func (f Filler) conflict(key string) {
 }
 
 // Defaults fills table from a copy of a chart's defaults. Nulls under the names of subcharts are left for those
-// subcharts to resolve, but only where table has something to say about that subchart.
+// subcharts to resolve, but only where table has values for that subchart.
 func (f Filler) Defaults(table, defaults map[string]any, subcharts map[string]bool) {
 	for key, fallback := range defaults {
 		value, given := table[key]
