@@ -1,4 +1,4 @@
-// Package lint checks a chart for faults and for breaks with convention. A chart that passes 'helm lint' and that
+// Package lint checks a chart for faults and for violations of conventions. A chart that passes 'helm lint' and that
 // Helm can render passes here too.
 package lint
 
@@ -97,7 +97,7 @@ func (l *linter) layout(c *chart.Chart) {
 	}
 }
 
-// renderable returns c without what keeps a sound chart from being installed here and now: being a library,
+// renderable returns c without what keeps a valid chart from being installed here and now: being a library,
 // dependencies that are not fetched yet, and a kubeVersion.
 func renderable(c *chart.Chart) *chart.Chart {
 	copied, missing := *c, c.MissingDependencies()
