@@ -41,7 +41,7 @@ func Create(dir string, starter *chart.Chart) error {
 	for _, file := range files {
 		path := filepath.Join(dir, file.Name)
 		if _, err := os.Lstat(path); err == nil {
-			return fmt.Errorf("%s exists already: choose another name, or move that away", path)
+			return fmt.Errorf("%s exists already: choose another name, or move it", path)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
