@@ -23,7 +23,7 @@ type Entry struct {
 	Origin string `json:"origin"`
 }
 
-// Over returns o laid over the origins of older values.
+// Over returns o merged over the origins of older values.
 func (o Origins) Over(older Origins) Origins {
 	merged := make(Origins, len(o)+len(older))
 	maps.Copy(merged, older)

@@ -108,7 +108,7 @@ func (p *setParser) intoTable(table map[string]any, at position) error {
 	case '.':
 		inner, ok := existing.(map[string]any)
 		if exists && !ok {
-			return fmt.Errorf("%s is already set to something that is not a table", at.path)
+			return fmt.Errorf("%s is already set to something that is not a map", at.path)
 		} else if !exists {
 			inner = map[string]any{}
 		}
@@ -132,7 +132,7 @@ func (p *setParser) intoTable(table map[string]any, at position) error {
 	return fmt.Errorf("key %q has no value: write KEY=VALUE", at.path)
 }
 
-// intoList goes on after a "[".
+// intoList continues after a "[".
 func (p *setParser) intoList(list []any, at position) ([]any, error) {
 	digits, stop := p.until("]")
 	index, err := strconv.Atoi(digits)

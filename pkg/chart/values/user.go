@@ -10,7 +10,7 @@ import (
 	"example.com/kubectl-release/internal/yamldata"
 )
 
-// User collects the values that a user gives. Each call lays its values over those before it; Helm's order is
+// User collects the values that a user gives. Each call merges its values over those before it; Helm's order is
 // AddFile, SetJSON, Set, SetString, SetFile, SetLiteral. The zero value is ready to use.
 type User struct {
 	table map[string]any
@@ -69,7 +69,7 @@ func (u *User) SetFile(pairs string, read func(name string) ([]byte, error)) err
 	}})
 }
 
-// SetLiteral adds one pair whose value is taken as it stands.
+// SetLiteral adds one pair whose value is taken literally.
 func (u *User) SetLiteral(pair string) error {
 	return u.assign(&setParser{flag: "--set-literal", rest: pair, literal: true})
 }

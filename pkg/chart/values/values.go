@@ -20,7 +20,7 @@ func Parse(name string, data []byte) (map[string]any, error) {
 
 func parse(name, text string, opts yamldata.Options) (map[string]any, error) {
 	merged := map[string]any{}
-	// YAML 1.1 reads all JSON but its escapes for emoji, which many programs write.
+	// YAML 1.1 reads all JSON except its escapes for emoji, which many programs write.
 	if strings.Contains(text, `\u`) && strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
 		return merged, json.Unmarshal([]byte(text), &merged)
 	}
@@ -35,14 +35,14 @@ func parse(name, text string, opts yamldata.Options) (map[string]any, error) {
 		}
 		table, ok := document.(map[string]any)
 		if !ok && document != nil {
-			return nil, fmt.Errorf("%s:%d: values must be a table of 'key: value' lines", name, part.Line(text, 1))
+			return nil, fmt.Errorf("%s:%d: values must be a map of 'key: value' lines", name, part.Line(text, 1))
 		}
 		merged = Merge(merged, table)
 	}
 	return merged, nil
 }
 
-// Merge returns newer laid over older, as a later values file is laid over an earlier one. Neither is changed,
+// Merge returns newer merged over older, as a later values file is merged over an earlier one. Neither is changed,
 // but the result shares tables with both.
 func Merge(older, newer map[string]any) map[string]any {
 	merged := make(map[string]any, max(len(older), len(newer)))
@@ -57,7 +57,7 @@ func Merge(older, newer map[string]any) map[string]any {
 	return merged
 }
 
-// Coalesce returns a chart's defaults with the user's values laid over them, by Helm's rules for nulls.
+// Coalesce returns a chart's defaults with the user's values merged over them, by Helm's rules for nulls.
 func Coalesce(defaults, user map[string]any) map[string]any {
 	table := tables.Copy(user)
 	tables.Filler{}.Defaults(table, defaults, nil)
