@@ -14,7 +14,7 @@ import (
 
 // ErrUntidy marks an error that came after the outcome was safely recorded: an older revision could not be
 // superseded or trimmed. The next deploy does that instead.
-var ErrUntidy = errors.New("older revisions were not tidied up")
+var ErrUntidy = errors.New("older revisions were not cleaned up")
 
 // Finish stores record with its final status and ends the lock, even if ctx has been cancelled. A deployed record
 // supersedes the others. The oldest revisions beyond maxHistory (0 is no limit) are deleted, except for the last
@@ -31,7 +31,7 @@ func (l *Lock) Finish(ctx context.Context, record *Record, maxHistory int, keep 
 	}
 	early, late := l.history.surplus(record.Info.Status == Deployed, maxHistory, keep)
 	// These overlap the final write, because they do no harm without it: a superseded revision is still the last
-	// good one, and no plan needs the early surplus.
+	// good one, and no plan needs the old revisions that are deleted early.
 	var tidy errgroup.Group
 	tidy.Go(func() error { return l.store.deleteRevisions(ctx, l.history, early) })
 	tidy.Go(func() error { return l.store.deleteAll(ctx, l.history.orphanedParts()) })
@@ -79,7 +79,7 @@ func (l *Lock) withOwnRevision() *History {
 	return &h
 }
 
-// stillHeld is Check for the writes that go on after Ctrl-C.
+// stillHeld is Check for the writes that continue after Ctrl-C.
 func (l *Lock) stillHeld(ctx context.Context) error {
 	if cause := context.Cause(l.ctx); errors.Is(cause, ErrLockLost) || errors.Is(cause, errEnded) {
 		return cause
@@ -120,7 +120,7 @@ func dropHolder(meta *metav1.ObjectMeta) {
 	})
 }
 
-// settle brings an older revision in line with a newer one that has ended.
+// settle updates the status of an older revision after a newer one has ended.
 func (r *Revision) settle(ctx context.Context, replaced bool) error {
 	switch {
 	case r.Status == Deployed && replaced:
@@ -136,7 +136,7 @@ func (h *History) prepareRewrites(ctx context.Context) {
 	for _, revision := range h.Revisions {
 		if revision.Status == Deployed {
 			if _, p, err := revision.load(ctx); err == nil {
-				_, _ = p.halves() // its result is kept, error and all
+				_, _ = p.halves() // its result is cached, including any error
 			}
 		}
 	}
@@ -179,7 +179,7 @@ func (h *History) partsOf(revisions []*Revision) []metav1.ObjectMeta {
 	return slices.DeleteFunc(slices.Clone(h.parts), func(part metav1.ObjectMeta) bool { return !belongsTo(part, revisions) })
 }
 
-// orphanedParts are left by a kill, by a rival that has lost to us, or by Helm, which deletes only stubs.
+// orphanedParts are left by a kill, by another deploy that did not get the lock, or by Helm, which deletes only stubs.
 func (h *History) orphanedParts() []metav1.ObjectMeta {
 	return slices.DeleteFunc(slices.Clone(h.parts), func(part metav1.ObjectMeta) bool { return belongsTo(part, h.Revisions) })
 }

@@ -12,9 +12,9 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-var errEnded = errors.New("the lock on the release has been given up")
+var errEnded = errors.New("the release is no longer locked by this command")
 
-// Context returns the context that the lock was taken with, which also ends when the lock is lost or given up.
+// Context returns the context that the lock was taken with, which also ends when the lock is lost or released.
 // A write that is retried in it checks the lock first.
 func (l *Lock) Context() context.Context { return kube.WithWriteGuard(l.ctx, l.Check) }
 
@@ -47,7 +47,7 @@ func (l *Lock) renewThroughOutage(ctx context.Context) error {
 	}
 }
 
-// sinceRenewal asks both clocks: the monotonic one stands still while a laptop sleeps, and the other can be set back.
+// sinceRenewal uses both clocks: the monotonic clock stops while a laptop sleeps, and the wall clock can be set back.
 func (l *Lock) sinceRenewal() time.Duration {
 	renewed := *l.renewed.Load()
 	return max(time.Since(renewed), time.Since(renewed.Round(0)))
@@ -65,7 +65,7 @@ func (l *Lock) renewIfOlder(age time.Duration) error {
 		if err := l.renew(age); err != nil {
 			return err
 		}
-		age = trustFor // a reply that came this late proves nothing about now
+		age = trustFor // a reply that came this late does not prove that we still hold the lock
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func (l *Lock) renew(age time.Duration) error {
 	defer cancel()
 	err = l.write(ctx, s, func(meta metav1.ObjectMeta) (metav1.ObjectMeta, error) {
 		renewed, err := s.annotate(ctx, meta, annotationRenewed, stamp())
-		if apierrors.IsForbidden(err) { // Helm needs no right to patch records, so a Role made for it may lack that
+		if apierrors.IsForbidden(err) { // Helm needs no permission to patch records, so a Role made for it may lack that
 			meta = *meta.DeepCopy()
 			meta.Annotations[annotationRenewed] = stamp()
 			return s.put(ctx, entry{meta, l.entry.data})

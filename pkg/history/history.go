@@ -40,7 +40,7 @@ func (h *History) NextVersion() int {
 }
 
 // Find returns the revision with the given number, or the latest for 0. If there is none, the error is
-// ErrNotFound with the way out.
+// ErrNotFound with a hint on what to do.
 func (h *History) Find(version int) (*Revision, error) {
 	if len(h.Revisions) == 0 {
 		return nil, fmt.Errorf("release: %w: namespace %s has none named %q\nSee 'kubectl release list --all-namespaces'", ErrNotFound, h.Namespace, h.Name)
@@ -54,7 +54,7 @@ func (h *History) Find(version int) (*Revision, error) {
 	return nil, fmt.Errorf("release: %w: %s has no revision %d\nSee 'kubectl release history %s -n %s'", ErrNotFound, h.Name, version, h.Name, h.Namespace)
 }
 
-// LastGood returns the newest record below the given version that succeeded, or nil. It passes over corrupt
+// LastGood returns the newest record below the given version that succeeded, or nil. It skips corrupt
 // records, and does not look back past an uninstall.
 func (h *History) LastGood(ctx context.Context, below int) (*Record, error) {
 	for _, revision := range slices.Backward(h.Revisions) {

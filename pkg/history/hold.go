@@ -41,7 +41,7 @@ func (s *Store) Hold(ctx context.Context, h *History, purpose Purpose) (*Lock, e
 		return nil, err
 	}
 	standIn := *record
-	// Only a pending status keeps helm upgrade away; it ignores "uninstalling".
+	// Only a pending status blocks helm upgrade; it ignores "uninstalling".
 	standIn.Info.Status, standIn.Info.Description, standIn.Info.LastDeployed = PendingUpgrade, string(purpose)+" in progress", Now()
 	standIn.Extra.UndoOf, standIn.Extra.Adopted, standIn.Info.RollbackRevision = 0, nil, 0
 	return s.begin(ctx, h, &standIn, purpose)
@@ -70,7 +70,7 @@ func (l *Lock) Release(ctx context.Context) error {
 	return nil
 }
 
-// Purge deletes every revision, and ends the lock. The lock goes last, so that whoever takes it over after a kill
+// Purge deletes every revision, and ends the lock. The lock is deleted last, so that whoever takes it over after a kill
 // finishes the job.
 func (l *Lock) Purge(ctx context.Context) error {
 	return l.lastly(ctx, func(ctx context.Context) error {

@@ -69,7 +69,7 @@ func decodeConfig(text []byte, wasInteger func(path string, number int64) bool) 
 	return table, failure
 }
 
-// integerTest returns a function that tells the integers among a stored record's values.
+// integerTest returns a function that identifies the integers among a stored record's values.
 func (r *Record) integerTest() func(path string, number int64) bool {
 	if r.Extra.Integers != nil {
 		paths := slices.Sorted(slices.Values(r.Extra.Integers))
@@ -87,14 +87,14 @@ func (r *Record) integerTest() func(path string, number int64) bool {
 	}
 }
 
-// printedAsInteger is the evidence that a record of Helm's gives: the manifest has the number's digits, and not the
+// printedAsInteger guesses the type in a record that Helm wrote: the manifest has the number's digits, and not the
 // different form in which a float is printed.
 func printedAsInteger(manifest string, number int64) bool {
 	asInteger, asFloat := fmt.Sprint(number), fmt.Sprint(float64(number))
 	return asInteger != asFloat && strings.Contains(manifest, asInteger) && !strings.Contains(manifest, asFloat)
 }
 
-// templatesNeedFloats reports whether the stored chart may have made those digits of a float, in a way that an
+// templatesNeedFloats reports whether the stored chart may have made those digits from a float, in a way that an
 // integer would break.
 func (p *payload) templatesNeedFloats() bool {
 	var stored struct {

@@ -19,11 +19,11 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// The pending revision is the lock. These annotations on it say who holds it, and that they are alive.
+// The pending revision is the lock. These annotations on it say who holds it, and that the holder is still running.
 const (
 	annotationLock    = "kubectl-release/lock"    // a random ID, by which a holder knows its own writes
 	annotationHolder  = "kubectl-release/holder"  // for people
-	annotationRenewed = "kubectl-release/renewed" // rivals look only at whether it changes
+	annotationRenewed = "kubectl-release/renewed" // other deploys check only whether it changes
 	annotationPurpose = "kubectl-release/purpose" // on a revision that is only a lock
 )
 
@@ -33,7 +33,7 @@ const (
 	// time that its last write has to arrive.
 	trustFor      = 10 * time.Second
 	takeOverAfter = 15 * time.Second
-	// recordTimeout bounds the writes that go on after Ctrl-C.
+	// recordTimeout bounds the writes that continue after Ctrl-C.
 	recordTimeout = time.Minute
 )
 
@@ -44,7 +44,7 @@ var (
 	ErrLockLost = errors.New("the lock on the release is lost")
 )
 
-// Lock is the right to change a release. It renews itself until one of Finish, Next, Release, Purge and
+// Lock is the permission to change a release. It renews itself until one of Finish, Next, Release, Purge and
 // Retire ends it.
 type Lock struct {
 	store   *Store
@@ -66,7 +66,7 @@ type Lock struct {
 	ended error
 }
 
-// Begin stores record, whose status must be pending, as the next revision, and returns the lock that this is.
+// Begin stores record, whose status must be pending, as the next revision, and returns that revision as the lock.
 // It sets the record's name, namespace and version. The error is ErrStale if h is no longer the history.
 func (s *Store) Begin(ctx context.Context, h *History, record *Record) (*Lock, error) {
 	if latest := h.Latest(); latest != nil && latest.Status.inProgress() {
@@ -91,7 +91,7 @@ func (s *Store) begin(ctx context.Context, h *History, record *Record, purpose P
 		return storage{client, s.storage.resource}, err
 	})
 
-	// A write that Ctrl-C cut short might still land, and leave a lock that nobody holds.
+	// A write that Ctrl-C interrupted might still succeed, and leave a lock that nobody holds.
 	writeCtx, cancel := detach(ctx)
 	defer cancel()
 	current := make(chan error, 1)
@@ -102,7 +102,7 @@ func (s *Store) begin(ctx context.Context, h *History, record *Record, purpose P
 			_ = l.Release(ctx) // if this fails, the next deploy takes the lock over
 		}
 	} else if errors.Is(err, ErrStale) {
-		_ = s.deleteAll(writeCtx, l.packer.parts) // if this fails, the next deploy collects them
+		_ = s.deleteAll(writeCtx, l.packer.parts) // if this fails, the next deploy deletes them
 	}
 	if err != nil {
 		l.cancel(err)
@@ -146,7 +146,7 @@ func (s *Store) confirm(ctx context.Context, h *History, lockID string) error {
 		}
 		return err == nil && newest.meta.UID == want.UID && newest.meta.Labels[labelStatus] == want.Labels[labelStatus], err
 	}
-	// The server's cache is quick, and may lag: only etcd's word counts against us.
+	// The server's cache is fast, but may be out of date. On a cache mismatch, check again with a consistent read.
 	current, err := isCurrent(since)
 	if !current {
 		current, err = isCurrent("")
@@ -184,7 +184,7 @@ func (l *Lock) create(ctx context.Context, record *Record, purpose Purpose) erro
 		created, err = l.store.storage.getMetadata(ctx, meta.Namespace, meta.Name)
 		switch {
 		case err == nil && newRevision(l.store.storage, &entry{ObjectMeta: created}) == nil:
-			return fmt.Errorf("%s %s is in the way, and lacks the labels of a record\nLabel it owner=helm and name=%s, or delete it", l.store.storage.resource.Kind, meta.Name, record.Name)
+			return fmt.Errorf("%s %s already exists, but does not have the labels of a release record\nLabel it owner=helm and name=%s, or delete it", l.store.storage.resource.Kind, meta.Name, record.Name)
 		case apierrors.IsNotFound(err), err == nil && created.Annotations[annotationLock] != l.id:
 			return ErrStale
 		}

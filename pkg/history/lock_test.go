@@ -151,7 +151,7 @@ func TestRenewalNeedsNoRightToPatch(t *testing.T) {
 	before := w.read().Latest()
 	age(lock)
 	w.check(lock.Check())
-	if after := w.read().Latest(); sameBeat(before.meta, after.meta) || must(after.Record(w.ctx)).Manifest != "# kept" {
+	if after := w.read().Latest(); sameRenewal(before.meta, after.meta) || must(after.Record(w.ctx)).Manifest != "# kept" {
 		t.Errorf("not renewed: %v", after.meta.Annotations)
 	}
 }

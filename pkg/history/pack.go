@@ -77,7 +77,8 @@ func (p *payload) cut() (*halves, error) {
 	})
 }
 
-// repack cuts a record into segments, with its content verbatim. A chart that has no templates gets the guard.
+// repack cuts a record into segments, with its content verbatim. A chart that has no templates gets the guard template
+// (see guardName).
 func (p *payload) repack() (*halves, error) {
 	type sources struct {
 		Lock      jsontext.Value   `json:"lock,omitzero"`

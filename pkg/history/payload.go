@@ -18,7 +18,7 @@ import (
 // maxRecordSize bounds the JSON of a record, which a few hundred kilobytes of gzip could make gigabytes long.
 const maxRecordSize = 128 << 20
 
-// jsonOptions makes the JSON library as lenient and as orderly as the one that Helm uses.
+// jsonOptions makes the JSON library accept the same input, and order keys in the same way, as the one that Helm uses.
 var jsonOptions = sync.OnceValue(func() json.Options {
 	return json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
 		json.FormatNilMapAsNull(true), json.FormatNilSliceAsNull(true))
@@ -63,7 +63,7 @@ func (p *payload) read(use func(io.Reader) error) error {
 	return readGzip(p.data, use)
 }
 
-// readGzip hands the text to use, and then checks that the rest of the stream is sound.
+// readGzip hands the text to use, and then checks that the rest of the stream is valid.
 func readGzip(data []byte, use func(io.Reader) error) error {
 	zr := gzipReaders.Get().(*gzip.Reader)
 	defer gzipReaders.Put(zr)

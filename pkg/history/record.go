@@ -1,8 +1,8 @@
 // Package history keeps the revisions of releases in Helm's format, and the lock that lets one deploy of a
 // release run at a time.
 //
-// A deploy calls Store.Read, Store.AwaitTurn, Store.Begin and Lock.Finish. With no rival, each of them takes at
-// most one round trip.
+// A deploy calls Store.Read, Store.AwaitTurn, Store.Begin and Lock.Finish. With no concurrent deploy, each of them
+// takes at most one round trip.
 package history
 
 import (
@@ -199,7 +199,7 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 func (r *Record) JSON() ([]byte, error) { return json.Marshal(r, jsonOptions()) }
 
 // Succeeded reports whether the revision was deployed and has not been uninstalled. Helm also marks failed and
-// pending revisions as superseded, and only their description gives those away.
+// pending revisions as superseded, and only their description shows that they did not succeed.
 func (r *Record) Succeeded() bool {
 	if r.Info.Status != Superseded {
 		return r.Info.Status == Deployed

@@ -71,7 +71,7 @@ func (e *CorruptError) Error() string {
 
 func (e *CorruptError) Unwrap() error { return e.Err }
 
-// Revision is a stored record, known by its labels. The record is decoded, and if need be downloaded, on first use.
+// Revision is a stored record, known by its labels. The record is decoded, and downloaded if necessary, on first use.
 type Revision struct {
 	Name      string
 	Namespace string
@@ -96,7 +96,7 @@ func (r *Revision) Created() time.Time { return r.meta.CreationTimestamp.Time }
 // newRevision returns nil for an entry that is not a record.
 func newRevision(s storage, e *entry) *Revision {
 	name := e.Labels[labelName]
-	// The object's name is what makes a revision number unique, so it counts for more than the version label.
+	// The object's name is what makes a revision number unique, so it has priority over the version label.
 	number, ok := strings.CutPrefix(e.Name, strings.TrimSuffix(entryName(name, 0), "0"))
 	version, err := strconv.Atoi(number)
 	if !ok || err != nil || e.Labels[labelOwner] != recordOwner {
@@ -225,7 +225,7 @@ func (r *Revision) rewrite(ctx context.Context, status Status, change func(head 
 	return err
 }
 
-// amend rewrites a revision that no lock covers, unless it has gone or is no longer in the state that was read.
+// amend rewrites a revision that no lock covers, unless it is gone or is no longer in the state that was read.
 func (r *Revision) amend(ctx context.Context, status Status, change func(*Record, *metav1.ObjectMeta)) error {
 	current := r
 	return retryConflicts(func() error {

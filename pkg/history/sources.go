@@ -21,7 +21,7 @@ type Sources struct {
 }
 
 const (
-	// guardName is that of a template which stops an upgrade from a stored chart that is not complete.
+	// guardName is the name of a template that stops an upgrade from a stored chart that is not complete.
 	guardName = "templates/kubectl-release-guard.yaml"
 
 	noTemplatesGuard = `{{ fail "This chart was taken from a release record that lacks its templates, and an upgrade from it ` +
@@ -29,7 +29,7 @@ const (
 	noSubchartsGuard = `{{ if not .Subcharts }}{{ fail "This chart was taken from a release record, which never holds subcharts, ` +
 		`and an upgrade from it would delete their objects. Upgrade from the original chart." }}{{ end }}`
 
-	// maxSourcesSize spares compressing files that have no real chance to fit into a record.
+	// maxSourcesSize avoids compressing files that have no real chance to fit into a record.
 	maxSourcesSize = 16 << 20
 )
 

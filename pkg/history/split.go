@@ -75,7 +75,7 @@ func (p *packer) pack(ctx context.Context, h *halves) ([]byte, error) {
 	data, err := p.joinToFit(h, maxEntrySize*9/8) // compressing harder saves about 8% of real charts
 	if err == nil && len(data) > maxEntrySize {
 		h = h.withoutSources()
-		data, err = p.joinToFit(h, maxEntrySize*3/2) // a split shuts Helm out, so a slim chance is worth the time
+		data, err = p.joinToFit(h, maxEntrySize*3/2) // Helm cannot use a split record, so even a small chance is worth the time
 	}
 	if err == nil && len(data) > maxEntrySize {
 		data, err = p.split(ctx, h, data)
@@ -86,7 +86,7 @@ func (p *packer) pack(ctx context.Context, h *halves) ([]byte, error) {
 	return base64.StdEncoding.AppendEncode(nil, data), nil
 }
 
-// joinToFit joins a record, and compresses it harder if it is too large but below hopeless. Helm compresses
+// joinToFit joins a record, and compresses it harder if it is too large but smaller than hopeless. Helm compresses
 // harder too, and what it can store whole must stay usable to it.
 func (p *packer) joinToFit(h *halves, hopeless int) ([]byte, error) {
 	data, err := h.join()
@@ -144,7 +144,7 @@ func stubOf(record Record, content *Content) *Record {
 
 func (p *packer) writeParts(ctx context.Context, record *Record, data []byte) (*pointer, error) {
 	chunks := slices.Collect(slices.Chunk(data, maxEntrySize))
-	// Rivals for one revision number must not share parts.
+	// Deploys that compete for one revision number must not share parts.
 	prefix := fmt.Sprintf("%s.%s.part", entryName(record.Name, record.Version), strings.ToLower(rand.Text()[:8]))
 	at := &pointer{format: format, parts: len(chunks), prefix: prefix, digest: digestOf(data)}
 	written := make([]metav1.ObjectMeta, len(chunks))
@@ -166,7 +166,7 @@ func (p *packer) writeParts(ctx context.Context, record *Record, data []byte) (*
 	return at, err
 }
 
-// errDamagedParts marks the errors of readParts that asking again will not cure.
+// errDamagedParts marks the errors of readParts that a retry will not fix.
 var errDamagedParts = errors.New("its parts are damaged")
 
 func (s storage) readParts(ctx context.Context, namespace string, at *pointer) (*payload, error) {

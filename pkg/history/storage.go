@@ -38,8 +38,8 @@ func ParseDriver(name string) (Driver, error) {
 	return "", fmt.Errorf("HELM_DRIVER=%s is not supported: revisions and their lock are kept in the cluster\nUnset it, or set it to secret or configmap", name)
 }
 
-// Records travel as protobuf, which spares a second base64, and writes are answered with metadata alone. A proxy may
-// answer with whole objects or in JSON, and both decode into the same types.
+// Records travel as protobuf, which avoids a second base64 encoding, and writes are answered with metadata alone. A
+// proxy may answer with whole objects or in JSON, and both decode into the same types.
 const (
 	protobuf       = runtime.ContentTypeProtobuf
 	protobufMagic  = "k8s\x00"

@@ -81,10 +81,10 @@ func (s *Store) Revision(ctx context.Context, name string, version int) (*Revisi
 	return h.Find(version)
 }
 
-// checkName matters because a name goes into a selector, where a comma or a bracket would change the question.
+// checkName matters because a name goes into a selector, where a comma or a bracket would change the query.
 func checkName(name string) error {
 	if name == "" || len(validation.IsValidLabelValue(name)) > 0 {
-		return fmt.Errorf("%q is not a release name: those hold lower-case letters, digits, '-' and '.'", name)
+		return fmt.Errorf("%q is not a release name: use only lower-case letters, digits, '-' and '.'", name)
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (s *Store) Index(ctx context.Context) ([]*History, error) {
 }
 
 // scan lists the metadata of the selected entries and, at the same time, the records that download narrows them
-// to. The first list alone says what exists, and the second is a head start on its data.
+// to. The first list alone says what exists, and the second only downloads the data early.
 func (s *Store) scan(ctx context.Context, selector, download string) ([]*History, error) {
 	everything := labelOwner + " in (" + recordOwner + "," + partOwner + ")" + selector
 	if download == "" {

@@ -31,7 +31,7 @@ func (r *Revision) Holder() *Holder {
 		return nil
 	}
 	holder := &Holder{Release: r.Name, Version: r.Version, Status: r.Status, Who: r.meta.Annotations[annotationHolder], Since: r.meta.CreationTimestamp.Time}
-	if r.Status == Uninstalling { // Helm marks an existing record so
+	if r.Status == Uninstalling { // Helm gives this status to an existing record
 		for _, write := range r.meta.ManagedFields {
 			if write.Time != nil && write.Time.After(holder.Since) {
 				holder.Since = write.Time.Time
@@ -44,7 +44,7 @@ func (r *Revision) Holder() *Holder {
 // String says who holds the release, and for how long.
 func (h *Holder) String() string {
 	age := duration.HumanDuration(max(time.Since(h.Since), 0))
-	return fmt.Sprintf("%s holds %s: revision %d has been %s for %s", cmp.Or(h.Who, "Helm"), h.Release, h.Version, h.Status, age)
+	return fmt.Sprintf("%s has locked %s: revision %d has been %s for %s", cmp.Or(h.Who, "Helm"), h.Release, h.Version, h.Status, age)
 }
 
 // BusyError means that someone else holds the release.
@@ -53,7 +53,7 @@ type BusyError struct{ Holder *Holder }
 func (e *BusyError) Error() string {
 	const busy = "another operation is in progress: "
 	if e.Holder.Who == "" {
-		return busy + e.Holder.String() + "\nHelm gives no sign of life. If that command is no longer running, run this one again with --force-unlock."
+		return busy + e.Holder.String() + "\nHelm does not report whether it is active. If that command is no longer running, run this one again with --force-unlock."
 	}
 	return busy + e.Holder.String() + "\nIt is still running. Try again when it has finished."
 }
@@ -62,15 +62,16 @@ func busy(r *Revision) error { return &BusyError{r.Holder()} }
 
 // TurnOptions tunes AwaitTurn.
 type TurnOptions struct {
-	// ForceUnlock clears a revision that Helm left in progress. It never displaces a holder that is alive.
+	// ForceUnlock clears a revision that Helm left in progress. It never takes the lock from a holder that is still
+	// running.
 	ForceUnlock bool
 	// Notify, if set, gets a sentence when a wait begins and when a lock is taken over.
 	Notify func(text string)
 }
 
 // AwaitTurn returns a history in which nothing is in progress: h itself, with no request, if that is so already.
-// Otherwise it watches the holder. One that keeps renewing its lock gives a *BusyError, and one that stays silent for 15
-// seconds is taken over.
+// Otherwise it watches the holder. One that keeps renewing its lock gives a *BusyError, and the lock is taken over from
+// one that does not renew it for 15 seconds.
 func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*History, error) {
 	notify := func(format string, args ...any) {
 		if opts.Notify != nil {
@@ -78,7 +79,7 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 		}
 	}
 	const maxRounds = 20
-	// A holder that has just frozen or died may have one renewal still on its way, so only a second one counts.
+	// A holder that has just frozen or died may have one renewal still in flight, so only a second one counts.
 	var renewedOnce types.UID
 	for round := 0; ; round++ {
 		latest := h.Latest()
@@ -93,7 +94,7 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 		if holder.Who != "" {
 			first := renewedOnce != latest.meta.UID
 			if first {
-				notify("%s. Waiting up to %s for a sign of life.", holder, takeOverAfter)
+				notify("%s. Waiting up to %s to see whether it renews the lock.", holder, takeOverAfter)
 			}
 			dead, err = s.watchHolder(ctx, latest)
 			if _, renewed := errors.AsType[*BusyError](err); renewed && first {
@@ -106,7 +107,7 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 			if err := s.takeOver(ctx, h); err != nil {
 				return nil, fmt.Errorf("take over revision %d of %s: %w", latest.Version, h.Name, err)
 			}
-			notify("Took %s over from %s, which left revision %d unfinished.", h.Name, cmp.Or(holder.Who, "Helm"), holder.Version)
+			notify("Took over the lock on %s from %s, which left revision %d unfinished.", h.Name, cmp.Or(holder.Who, "Helm"), holder.Version)
 		}
 		if h, err = s.read(ctx, h.Name, h.download); err != nil {
 			return nil, err
@@ -114,13 +115,13 @@ func (s *Store) AwaitTurn(ctx context.Context, h *History, opts TurnOptions) (*H
 	}
 }
 
-// sameBeat reports whether two versions of an entry show the same lock with no renewal between them.
-func sameBeat(a, b metav1.ObjectMeta) bool {
+// sameRenewal reports whether two versions of an entry show the same lock with no renewal between them.
+func sameRenewal(a, b metav1.ObjectMeta) bool {
 	return a.UID == b.UID && a.Labels[labelStatus] == b.Labels[labelStatus] && a.Annotations[annotationRenewed] == b.Annotations[annotationRenewed]
 }
 
 // watchHolder returns when the revision has ended, or its holder is known to be dead or alive. It polls the
-// metadata, which needs no right to watch, and does not download the record with each renewal.
+// metadata, which needs no permission to watch, and does not download the record with each renewal.
 func (s *Store) watchHolder(ctx context.Context, r *Revision) (dead bool, err error) {
 	start := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
@@ -136,7 +137,7 @@ func (s *Store) watchHolder(ctx context.Context, r *Revision) (dead bool, err er
 			return false, err
 		case meta.UID != r.meta.UID || Status(meta.Labels[labelStatus]) != r.Status:
 			return false, nil
-		case !sameBeat(meta, r.meta):
+		case !sameRenewal(meta, r.meta):
 			return false, busy(r)
 		case silence >= takeOverAfter:
 			return true, nil
@@ -156,7 +157,7 @@ func (s *Store) takeOver(ctx context.Context, h *History) error {
 			return nil
 		case stored == nil:
 			return err
-		case !sameBeat(stored.ObjectMeta, seen.meta):
+		case !sameRenewal(stored.ObjectMeta, seen.meta):
 			return nil
 		}
 		if leftovers, ok := h.onlyALock(); ok {
@@ -173,7 +174,7 @@ func (s *Store) takeOver(ctx context.Context, h *History) error {
 }
 
 // onlyALock reports whether the latest revision leaves nothing worth recording: it locked a repair, or an
-// uninstall that had done its work. It also returns what such an uninstall had still to purge.
+// uninstall that had done its work. It also returns what such an uninstall still had to delete.
 func (h *History) onlyALock() (leftovers []*Revision, ok bool) {
 	lock, earlier := h.Latest(), h.Revisions[:len(h.Revisions)-1]
 	switch Purpose(lock.meta.Annotations[annotationPurpose]) {
