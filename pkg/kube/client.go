@@ -41,7 +41,7 @@ type Client struct {
 	slots   chan struct{}
 	limiter flowcontrol.RateLimiter // nil unless the config sets QPS
 
-	// The first request goes alone as far as its connection, so that the others share that one.
+	// The other requests wait until the first has a connection, so that they share it.
 	dialing   sync.Once
 	connected chan struct{}
 	reached   atomic.Bool
@@ -89,11 +89,11 @@ type Request struct {
 	Body        []byte
 	ContentType string // JSON if empty
 	Accept      string // JSON if empty
-	// Once keeps a request from being sent again if it may have landed; see MayHaveLanded.
+	// Once keeps a request from being sent again if it may have taken effect; see MayHaveLanded.
 	Once bool
 }
 
-// Do sends req and returns the body of the reply. It tries again after 429, a passing 5xx, a broken
+// Do sends req and returns the body of the reply. It tries again after 429, a temporary 5xx, a broken
 // connection or expired credentials, so a write whose reply was lost may come back as AlreadyExists,
 // Conflict or NotFound. A refusal is an apimachinery StatusError; no reply at all is an *UnreachableError.
 // It gives up within seconds, unless ctx comes from WaitOutOutages.
@@ -188,7 +188,7 @@ func (c *Client) send(ctx context.Context, req Request) (*http.Response, error) 
 	return resp, nil
 }
 
-// reportWarnings passes each distinct server warning on once, although a dry run and a write both draw it.
+// reportWarnings passes each distinct server warning on once, although a dry run and a write both cause it.
 func (c *Client) reportWarnings(headers []string) {
 	if len(headers) == 0 || c.config.WarningHandler == nil {
 		return

@@ -79,7 +79,7 @@ func (c *Client) readResources(ctx context.Context, root, group string, version 
 	return err
 }
 
-// isOutOfService is false for trouble with the connection or the pace, which says nothing about one group.
+// isOutOfService is false for connection errors and rate limits, which says nothing about one group.
 func isOutOfService(err error) bool {
 	return apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 }

@@ -15,14 +15,14 @@ import (
 )
 
 // DefaultOutageLimit is how long an outage is waited out when the user has set no limit. It leaves a control plane
-// or a tunnel ample time to restart.
+// or a tunnel enough time to restart.
 const DefaultOutageLimit = 10 * time.Minute
 
-// ErrUnknownOutcome marks the error of an operation that has lost sight of the cluster. Nothing is known against
-// what it has written, so that must not be undone.
+// ErrUnknownOutcome marks the error of an operation that has lost its connection to the cluster. Its writes are not
+// known to have failed, so they must not be undone.
 var ErrUnknownOutcome = errors.New("the outcome is unknown")
 
-// OutageError means that the API server has stayed away for too long. What happened meanwhile is not known.
+// OutageError means that the API server has been unreachable for too long. What happened meanwhile is not known.
 type OutageError struct {
 	Lasted time.Duration
 	Err    error // the last failure
@@ -45,7 +45,8 @@ func outageCause(err error) string {
 	return err.Error()
 }
 
-// IsOutage reports whether err may mean that the API server is away or overloaded, and says nothing about the request.
+// IsOutage reports whether err may mean that the API server is unreachable or overloaded, and says nothing about the
+// request.
 func IsOutage(err error) bool {
 	if _, ok := errors.AsType[*UnreachableError](err); ok {
 		return true
@@ -54,7 +55,7 @@ func IsOutage(err error) bool {
 	return ok && !IsUnappliable(err) && (status.ErrStatus.Code >= http.StatusInternalServerError || status.ErrStatus.Code == http.StatusTooManyRequests)
 }
 
-// retryPolicy travels in a context, because it belongs to an operation and a client serves many.
+// retryPolicy is stored in a context, because it belongs to an operation and a client serves many.
 type retryPolicy struct {
 	outages *outagePolicy
 	guard   func() error
@@ -76,7 +77,7 @@ func policyOf(ctx context.Context) retryPolicy {
 	return policy
 }
 
-// WaitOutOutages returns a context whose requests wait for an API server that has gone away, and are then sent
+// WaitOutOutages returns a context whose requests wait for an API server that is unreachable, and are then sent
 // again. After limit, or DefaultOutageLimit if that is 0, they fail with an *OutageError. announce is called for
 // the first outage only, from any goroutine.
 func WaitOutOutages(ctx context.Context, limit time.Duration, announce func(message string)) context.Context {
@@ -92,7 +93,7 @@ func WithWriteGuard(ctx context.Context, guard func() error) context.Context {
 	return context.WithValue(ctx, retryPolicyKey{}, policy)
 }
 
-// WithFewRetries returns a context whose requests fail within moments, for a caller that has its own answer to an outage.
+// WithFewRetries returns a context whose requests fail within moments, for a caller that handles an outage itself.
 func WithFewRetries(ctx context.Context) context.Context {
 	policy := policyOf(ctx)
 	policy.few = true
@@ -129,7 +130,7 @@ func LastingOutage(ctx context.Context) *OutageError {
 // is back from an outage. It returns cause if ctx does not wait out outages, or if there is none.
 func (c *Client) AwaitServer(ctx context.Context, since time.Time, cause error) error {
 	policy := policyOf(ctx)
-	if policy.outages == nil || policy.few || LastingOutage(ctx) != nil || !c.reached.Load() || !c.serverIsAway(ctx) {
+	if policy.outages == nil || policy.few || LastingOutage(ctx) != nil || !c.reached.Load() || !c.serverIsDown(ctx) {
 		return cause
 	}
 	AnnounceOutage(ctx, cause)
@@ -141,15 +142,15 @@ func (c *Client) AwaitServer(ctx context.Context, since time.Time, cause error) 
 			return cause
 		case <-time.After(time.Second):
 		}
-		if !c.serverIsAway(ctx) {
+		if !c.serverIsDown(ctx) {
 			return nil
 		}
 	}
 	return GiveUpOnOutage(ctx, &OutageError{Lasted: time.Since(since), Err: cause})
 }
 
-// serverIsAway asks an endpoint that everyone may read, and that fails while etcd does.
-func (c *Client) serverIsAway(ctx context.Context) bool {
+// serverIsDown asks an endpoint that everyone may read, and that fails while etcd does.
+func (c *Client) serverIsDown(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	resp, err := c.send(ctx, Request{Path: "/readyz", Accept: "*/*"})

@@ -41,7 +41,7 @@ func Containers(obj *Object) []map[string]any {
 
 // Claim is a PersistentVolumeClaim that pods use.
 type Claim struct {
-	// Name is the claim's name. For a StatefulSet's template it is the start of one, before the pod's ordinal.
+	// Name is the PVC's name. For a StatefulSet's template it is the start of one, before the pod's ordinal.
 	Name string
 	// PerPod marks a StatefulSet's template.
 	PerPod bool
@@ -49,7 +49,7 @@ type Claim struct {
 	Written bool
 }
 
-// TemplateClaim stands for the claims that a StatefulSet makes from one of its templates.
+// TemplateClaim stands for the PVCs that a StatefulSet makes from one of its templates.
 func TemplateClaim(template, set string) Claim {
 	return Claim{Name: template + "-" + set + "-", PerPod: true}
 }

@@ -49,7 +49,7 @@ func refusal(req *http.Request, resp *http.Response) error {
 	return apierrors.NewGenericServerResponse(resp.StatusCode, req.Method, schema.GroupResource{}, "", text, retryAfter, true)
 }
 
-// retry sends req by attempt until it succeeds or fails for good, through an outage if ctx allows that.
+// retry sends req by attempt until it succeeds or fails permanently, through an outage if ctx allows that.
 func (c *Client) retry(ctx context.Context, req Request, attempt func() error) error {
 	policy, began, sent := policyOf(ctx), time.Now(), false
 	guarded := func() error {
@@ -78,7 +78,7 @@ func (c *Client) retry(ctx context.Context, req Request, attempt func() error) e
 // guardError hides its cause, so that a guard's own failed request does not count as one more reason to retry.
 type guardError struct{ error }
 
-// retryBriefly runs attempt until it succeeds, fails for good or has used up its attempts.
+// retryBriefly runs attempt until it succeeds, fails permanently or has used up its attempts.
 func (c *Client) retryBriefly(ctx context.Context, attempt func() error) error {
 	delay := firstDelay
 	for n := 1; ; n++ {
@@ -92,7 +92,7 @@ func (c *Client) retryBriefly(ctx context.Context, attempt func() error) error {
 		if n >= c.attemptsFor(err) || n >= fewAttempts && (policyOf(ctx).few || LastingOutage(ctx) != nil) {
 			return err
 		}
-		// A server that keeps refusing gets the pause that it asks for; a single 429 is not worth a second.
+		// A server that keeps refusing gets the pause that it asks for; a single 429 is retried in less than a second.
 		if seconds, ok := apierrors.SuggestsClientDelay(err); ok && n > 2 {
 			delay = max(delay, time.Duration(seconds)*time.Second)
 		}
@@ -122,12 +122,12 @@ func (c *Client) attemptsFor(err error) int {
 		return 2 * maxAttempts
 	case http.StatusInternalServerError:
 		if IsWebhookDown(err) {
-			return 1 // only the caller knows whether the webhook is on its way
+			return 1 // only the caller knows whether the webhook is starting
 		}
 		if IsUnappliable(err) {
 			return 1
 		}
-		return 7 // about two seconds, since this is also the code of some errors that will never pass
+		return 7 // about two seconds, since this is also the code of some errors that are permanent
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return maxAttempts
 	}

@@ -120,7 +120,7 @@ func (c *Client) Create(ctx context.Context, res Resource, obj *Object, opts Wri
 	return c.write(ctx, http.MethodPost, res.Path(obj.GetNamespace(), ""), obj, opts)
 }
 
-// Check is Create for a caller that needs only the verdict, as of a dry run. It spares both sides the reply.
+// Check is Create for a caller that needs only the verdict, as of a dry run. It avoids sending the object back.
 func (c *Client) Check(ctx context.Context, res Resource, obj *Object, opts WriteOptions) error {
 	if opts.Apply {
 		_, err := c.Create(ctx, res, obj, opts)
@@ -144,7 +144,7 @@ func (c *Client) Patch(ctx context.Context, res Resource, namespace, name string
 	return c.object(ctx, Request{Method: http.MethodPatch, Path: res.Path(namespace, name), Query: opts.Query(), Body: patch, ContentType: string(patchType)})
 }
 
-// Apply is a server-side apply that takes fields from other managers. It lands only on the given resourceVersion, if
+// Apply is a server-side apply that takes fields from other managers. It applies only to the given resourceVersion, if
 // that is not empty.
 func (c *Client) Apply(ctx context.Context, res Resource, obj *Object, version string, opts WriteOptions) (*Object, error) {
 	fields := obj.Object

@@ -28,7 +28,7 @@ type Update struct {
 var ErrStop = errors.New("stop following")
 
 // Follow lists a collection and then watches it, calling handle in order, until ctx ends or handle returns an
-// error. A dropped watch resumes where it was. One that is too old to resume lists again, and what went in the
+// error. A dropped watch resumes where it was. One that is too old to resume lists again, and what disappeared in the
 // meantime is reported as deleted. Where watches are forbidden or do not work, it lists twice a second.
 func (c *Client) Follow(ctx context.Context, res Resource, namespace string, opts ListOptions, handle func(Update) error) error {
 	return c.Subscribe(ctx, Subscription{Resource: res, Namespace: namespace, Options: opts, Handle: handle})
@@ -44,8 +44,8 @@ type Subscription struct {
 	// no first update.
 	From   *Object
 	Handle func(Update) error
-	// OnOutage, if set, makes the subscription outlast any outage. It is called with the error when the objects can
-	// no longer be read, and with nil once Handle has been given their present state.
+	// OnOutage, if set, makes the subscription continue after any outage. It is called with the error when the objects
+	// can no longer be read, and with nil once Handle has been given their present state.
 	OnOutage func(error)
 }
 
@@ -115,7 +115,7 @@ type follower struct {
 	polling      bool   // the user may not watch
 	version      string // where to resume; empty when a list is needed
 	known        map[types.UID]*Object
-	watchFailed  bool // a list comes next, to show whether the server is away
+	watchFailed  bool // a list comes next, to show whether the server is unreachable
 	emptyWatches int
 	replayed     bool // a watch has been asked for the last state of the object, which is gone
 }
@@ -179,7 +179,7 @@ func (f *follower) readThroughOutage(ctx context.Context) (list *List, interrupt
 	}
 }
 
-// read lists, unless the right to get one object is all that the user has.
+// read lists, unless the user only has permission to get one object.
 func (f *follower) read(ctx context.Context) (*List, error) {
 	if !f.polling || f.name == "" {
 		list, err := f.client.List(ctx, f.Resource, f.Namespace, f.Options)
@@ -195,7 +195,7 @@ func (f *follower) read(ctx context.Context) (*List, error) {
 	return &List{Items: []*Object{obj}}, err
 }
 
-// poll stands in for a watch, which Helm without --wait never needs, so that a Role made for it may not allow one.
+// poll replaces a watch. Helm without --wait never watches, so a Role made for Helm may not allow it.
 func (f *follower) poll(ctx context.Context) error {
 	if err := Sleep(ctx, pollPause); err != nil {
 		return err
@@ -204,7 +204,7 @@ func (f *follower) poll(ctx context.Context) error {
 }
 
 func (f *follower) watch(ctx context.Context) error {
-	// The pause keeps a proxy that cuts every watch from making us spin.
+	// The pause keeps a proxy that cuts every watch from causing a busy loop.
 	if err := Sleep(ctx, min(time.Duration(f.emptyWatches)*50*time.Millisecond, pollPause)); err != nil {
 		return err
 	}
@@ -230,7 +230,7 @@ func (f *follower) watch(ctx context.Context) error {
 	return err
 }
 
-// readEvents delivers the events of one watch until it ends. A broken stream is no error.
+// readEvents delivers the events of one watch until it ends. A broken stream is not an error.
 func (f *follower) readEvents(stream io.Reader) error {
 	for decoder := json.NewDecoder(stream); ; {
 		var event struct {
