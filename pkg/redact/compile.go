@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// compiled is the facts in the form that masks. It does not change, and nil masks nothing.
+// compiled is the facts in the form that is used for masking. It does not change, and nil masks nothing.
 type compiled struct {
 	*matcher
-	// values are the user's values to hide in a table of values, even if they are too short or too common for free text.
+	// values are the user's values to hide in a map of values, even if they are too short or too common for free text.
 	values set[Field]
 	// fields are the same for an object: what was decrypted, apart from kinds and names.
 	fields    set[Field]

@@ -28,7 +28,7 @@ func (s *set[T]) addAll(other set[T]) {
 
 // facts is what a Redactor has been told.
 type facts struct {
-	// secrets are the values to mask wherever they turn up.
+	// secrets are the values to mask wherever they appear.
 	secrets set[string]
 	// inSecrets are all values of Secrets, user names too. They show which of the user's values went into one.
 	inSecrets set[string]
@@ -111,7 +111,7 @@ func (f *facts) secretValue(field Field) {
 	}
 }
 
-// credentials finds the values that their keys give away.
+// credentials finds the values whose keys show that they are credentials.
 func (f *facts) credentials(key string, value any) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// shortestSecret is the least length that is masked in free text. Masking each "1" would only garble it.
+	// shortestSecret is the minimum length that is masked in free text. Masking each "1" would only garble it.
 	shortestSecret = 4
-	// shortestLine is the least length at which a line of a secret counts as one by itself.
+	// shortestLine is the minimum length at which a line of a secret counts as one by itself.
 	shortestLine = 16
-	// shortestBase64 is the least length at which part of a longer base64 text is unlikely to match by chance.
+	// shortestBase64 is the minimum length at which part of a longer base64 text is unlikely to match by chance.
 	shortestBase64 = 8
 	// largeSecret is the size past which a secret is a file, which nobody quotes or puts into a URL.
 	largeSecret = 16 << 10
@@ -38,7 +38,7 @@ func forms(secret string) []string {
 	return slices.Compact(all)
 }
 
-// ownLines returns the lines that give a secret away. The tail of a log may begin in the middle of a key, and a
+// ownLines returns the lines that would reveal a secret. The tail of a log may begin in the middle of a key, and a
 // logger or a YAML block puts something before each line.
 func ownLines(secret string) []string {
 	var lines []string
@@ -84,7 +84,7 @@ func escaped(secret string) []string {
 	return all
 }
 
-// quoted returns text as it stands between double quotes: in YAML and Go, and in JSON.
+// quoted returns text as it is written between double quotes: in YAML and Go, and in JSON.
 func quoted(text string) []string {
 	inGo := strconv.Quote(text)
 	inJSON, _ := json.Marshal(text) // a string always encodes

@@ -115,13 +115,13 @@ func (m *matcher) found(text string) set[string] {
 	return secrets
 }
 
-// begins reports whether some pattern starts with text and goes on.
+// begins reports whether some pattern starts with text and is longer.
 func (m *matcher) begins(text string) bool {
 	i := m.after(text)
 	return i < len(m.patterns) && strings.HasPrefix(m.patterns[i].text, text)
 }
 
-// isWord is true of a pattern that may well be part of an innocent word, number or digest.
+// isWord is true of a pattern that could be part of an ordinary word, number or digest.
 func isWord(text string) bool {
 	const short, long = 6, 12
 	if len(text) >= long {
@@ -132,7 +132,7 @@ func isWord(text string) bool {
 
 func standsAlone(text string, s span) bool {
 	joins := func(i int) bool { return i >= 0 && i < len(text) && (isLetter(text[i]) || isDigit(text[i])) }
-	// The n of \n and the A of %3A are no part of a word.
+	// The n of \n and the A of %3A are not part of a word.
 	afterEscape := s.start >= 2 && text[s.start-2] == '\\' || s.start >= 3 && text[s.start-3] == '%'
 	return (afterEscape || !joins(s.start-1)) && !joins(s.end)
 }

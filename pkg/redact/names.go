@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// keyOfEntry returns the key that says what an entry of a table is. For the value of an environment variable, that
+// keyOfEntry returns the key that says what an entry of a map is. For the value of an environment variable, that
 // is the variable's name.
 func keyOfEntry(tableKey string, table map[string]any, name string) string {
 	if name == "value" {
@@ -17,7 +17,7 @@ func keyOfEntry(tableKey string, table map[string]any, name string) string {
 	}
 	if hasSuffixFold(tableKey, "passwords") || hasSuffixFold(tableKey, "tokens") || hasSuffixFold(tableKey, "apiKeys") {
 		if _, isText := table[name].(string); isText && !slices.ContainsFunc(wordsOf(name), isReferenceWord) && table["type"] == nil {
-			return tableKey // a table of them by user, and not their schema
+			return tableKey // a map of credentials by user, and not their schema
 		}
 	}
 	return name
@@ -80,7 +80,7 @@ type certainty int
 
 const (
 	never certainty = iota
-	// unlessName is for keys such as "secret", which as often hold the name of a Secret.
+	// unlessName is for keys such as "secret", which just as often hold the name of a Secret.
 	unlessName
 	always
 )
@@ -178,7 +178,7 @@ func isCredential(field Field) bool {
 	return true
 }
 
-// isSetting reports whether a value is no secret although a Secret holds it: a switch, a user name, a port.
+// isSetting reports whether a value is not secret although a Secret holds it: a switch, a user name, a port.
 func isSetting(field Field) bool {
 	value := strings.TrimSpace(field.Value)
 	switch {

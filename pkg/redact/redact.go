@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Mask stands in for a secret.
+// Mask is the text that replaces a secret.
 const Mask = "***"
 
 // Redactor knows the secrets of a run. The zero value knows none, and changes no text until it is told of an
@@ -25,18 +25,18 @@ type Redactor struct {
 	idle    chan struct{}
 }
 
-// Field is a value with the key that it stands under.
+// Field is a value with its key.
 type Field struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
 
-// AddObject takes note of a Kubernetes object: a Secret's values, and the credentials in any other kind.
+// AddObject records a Kubernetes object: a Secret's values, and the credentials in any other kind.
 func (r *Redactor) AddObject(object map[string]any) {
 	r.add(func(f *facts) { f.object(object) })
 }
 
-// AddValues takes note of a user's values: the credentials, and those that end up inside a Secret.
+// AddValues records a user's values: the credentials, and those that end up inside a Secret.
 func (r *Redactor) AddValues(table map[string]any) {
 	r.add(func(f *facts) {
 		f.credentials("", table)
@@ -44,17 +44,17 @@ func (r *Redactor) AddValues(table map[string]any) {
 	})
 }
 
-// AddDefaults takes note of the credentials among a chart's own values.
+// AddDefaults records the credentials among a chart's own values.
 func (r *Redactor) AddDefaults(table map[string]any) {
 	r.add(func(f *facts) { f.credentials("", table) })
 }
 
-// AddText takes note of the credentials in text that could not be decoded.
+// AddText records the credentials in text that could not be decoded.
 func (r *Redactor) AddText(text string) {
 	r.add(func(f *facts) { f.inText(text) })
 }
 
-// AddPublic takes note of text that anyone may read, such as a name. An ordinary word in it is not masked in free
+// AddPublic records text that anyone may read, such as a name. An ordinary word in it is not masked in free
 // text, even if a Secret holds it too.
 func (r *Redactor) AddPublic(texts ...string) {
 	r.add(func(f *facts) {
@@ -64,7 +64,7 @@ func (r *Redactor) AddPublic(texts ...string) {
 	})
 }
 
-// AddSecret takes note of values that are secret for a reason of the caller's.
+// AddSecret records values that are secret for a reason of the caller's.
 func (r *Redactor) AddSecret(values ...string) {
 	r.add(func(f *facts) {
 		for _, value := range values {
@@ -73,7 +73,7 @@ func (r *Redactor) AddSecret(values ...string) {
 	})
 }
 
-// AddDecrypted takes note of values that were stored encrypted.
+// AddDecrypted records values that were stored encrypted.
 func (r *Redactor) AddDecrypted(fields ...Field) {
 	r.add(func(f *facts) {
 		for _, field := range fields {

@@ -10,8 +10,8 @@ import (
 )
 
 // Value returns a masked copy of a decoded document, or of the part of one at path, such as env[TOKEN].value.
-// Beyond what Text does, it masks by field, however short the value: a Secret's data and annotations, what was
-// decrypted, and whatever stands under the key of a credential.
+// Beyond what Text does, it masks by field, even if the value is short: a Secret's data and annotations, what was
+// decrypted, and any value under the key of a credential.
 func (r *Redactor) Value(path string, value any) any {
 	if r == nil {
 		return value
@@ -23,7 +23,7 @@ func (r *Redactor) Value(path string, value any) any {
 	return m.mask(keyOfPath(path), value)
 }
 
-// Values is Value for a table of a chart's values. It also masks each that was decrypted or went into a Secret.
+// Values is Value for a map of a chart's values. It also masks each that was decrypted or went into a Secret.
 func (r *Redactor) Values(table map[string]any) map[string]any {
 	c := r.current()
 	if c == nil || table == nil {
@@ -77,7 +77,7 @@ func (m fieldMasker) table(key string, table map[string]any) map[string]any {
 	return safe
 }
 
-// Hide replaces a value with the mask. A table keeps its keys, and what is absent stays so.
+// Hide replaces a value with the mask. A map keeps its keys, and an absent value stays absent.
 func Hide(value any) any {
 	table, isTable := value.(map[string]any)
 	switch {

@@ -8,7 +8,7 @@ import (
 )
 
 // Writer masks text on its way to another writer. It holds back an unfinished line, and lines that may be the
-// start of a secret, so a secret is found however the writes cut it. It is safe for concurrent use.
+// start of a secret, so a secret is found even if it is split across writes. It is safe for concurrent use.
 type Writer struct {
 	redactor *Redactor
 	w        io.Writer
