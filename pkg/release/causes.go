@@ -60,7 +60,7 @@ func (d *deploy) upgradeFrom(before *history.Record, upgrade cause.Input, templa
 	return upgrade
 }
 
-// withHooks puts the hooks first, so that an object counts for more than a hook of the same name.
+// withHooks puts the hooks first, so that an object has priority over a hook of the same name.
 func (d *deploy) withHooks(objects []plan.Manifest, record *history.Record) []plan.Manifest {
 	hooks, _ := d.decoder.hooks(record.Hooks) // one that cannot be read has no fields to explain
 	return slices.Concat(hooks, objects)

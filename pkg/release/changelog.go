@@ -59,7 +59,7 @@ func (r *Release) describeChanges(before, after *history.Record) string {
 	if after.Extra.UndoOf != 0 {
 		parts = append(parts, fmt.Sprintf("undo of revision %d", after.Extra.UndoOf))
 	}
-	// A manifest that cannot be read leaves the rest to be said.
+	// If a manifest cannot be read, the other changes are still reported.
 	old, _ := r.decoder.recorded(before)
 	now, _ := r.decoder.recorded(after)
 	images, counts := compareObjects(old, now)
@@ -123,7 +123,7 @@ func changedImages(before, after *kube.Object) []string {
 	return changes
 }
 
-// changedKeys returns the paths of the values that differ between two tables, in order.
+// changedKeys returns the paths of the values that differ between two maps, in order.
 func changedKeys(prefix string, before, after map[string]any) []string {
 	either := map[string]any{}
 	maps.Copy(either, before)

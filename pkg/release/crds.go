@@ -76,7 +76,7 @@ func (r *Release) sortCRDs(s *snapshot, documents []chart.Document) (crdDocument
 	return crds, nil
 }
 
-// states returns the CRDs that a run has applied or found as wanted. One that was held back is not among them.
+// states returns the CRDs that a run has applied or found as wanted. A CRD whose update was skipped is not included.
 func (d crdDocuments) states(p *plan.Plan, journal plan.Journal) []history.CRDState {
 	states := slices.Clip(d.inPlace)
 	for _, c := range p.Filter(func(c *plan.Change) bool { return c.FromCRDs && c.Resource == kube.CRDs }) {

@@ -76,7 +76,7 @@ func (r *Release) newDeploy(ctx context.Context, spec Spec) (*deploy, error) {
 	d := &deploy{Release: r, spec: spec}
 	if spec.Mode != UpgradeOnly {
 		d.namespaceIsMissing = inBackground(func() (bool, error) {
-			// Any other error leaves it open, as for a user who may not read namespaces.
+			// After any other error it is not known whether the namespace exists, as for a user who may not read namespaces.
 			_, err := r.client.GetMetadata(ctx, kube.Namespaces, "", r.namespace)
 			return apierrors.IsNotFound(err), nil
 		})
@@ -170,7 +170,7 @@ func (d *deploy) refuseEmpty(op *operation) error {
 	if len(op.request.Desired) > 0 || d.spec.AllowEmpty || op.past.Good == nil || len(op.request.Applied[0].Objects) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the chart renders no objects, so this upgrade would delete all %d of revision %d\nCheck the chart and its values, or add --allow-empty if that is meant",
+	return fmt.Errorf("the chart renders no objects, so this upgrade would delete all %d objects of revision %d\nCheck the chart and its values, or add --allow-empty if you want that",
 		len(op.request.Applied[0].Objects), op.past.Good.Version)
 }
 
@@ -193,7 +193,7 @@ func (d *deploy) planNamespace(op *operation) error {
 	return nil
 }
 
-// PlanManifests returns what applying objects that belong to no release would do, as kubectl apply has them.
+// PlanManifests returns the plan for applying objects that belong to no release, as with kubectl apply.
 func PlanManifests(ctx context.Context, client *kube.Client, namespace string, manifests []plan.Manifest, secrets *redact.Redactor) (*Plan, error) {
 	request := plan.Request{Options: plan.Options{KeptFields: true}, Owner: plan.Owner{Namespace: namespace}, Desired: manifests}
 	check := apply.CheckOptions{Preview: true, OnCheck: func(p *plan.Plan) { noteLiveSecrets(secrets, p) }}

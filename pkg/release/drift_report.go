@@ -59,8 +59,8 @@ func (r *DriftReport) Drifted() bool {
 	return slices.ContainsFunc(r.Objects, func(o ObjectDrift) bool { return o.State.IsDrift() })
 }
 
-// Drift checks the named release or, with no name, each that is installed. One of many that cannot be checked does
-// not hold up the others: its report has the error.
+// Drift checks the named release or, with no name, each that is installed. One of many that cannot be checked does not
+// stop the others: its report has the error.
 func (in *Inspector) Drift(ctx context.Context, name string, opts DriftOptions) ([]*DriftReport, error) {
 	if name != "" {
 		report := in.checkDrift(ctx, in.owner(name), opts)
@@ -103,7 +103,7 @@ func (o ObjectDrift) keepsFieldOfKubectl() bool {
 }
 
 // countAddedByHand plans a strict repair too. The server records a default under the client whose write caused it, so
-// only a dry run tells what a person has added from what would come back.
+// only a dry run can distinguish what a person has added from a default that the server would set again.
 func (r *Release) countAddedByHand(ctx context.Context, objects []ObjectDrift, opts DriftOptions) error {
 	opts.RemoveAdded = true
 	strict, err := r.drift(ctx, opts)
@@ -124,7 +124,7 @@ func (r *Release) countAddedByHand(ctx context.Context, objects []ObjectDrift, o
 	return nil
 }
 
-// driftOf reads the repair of one object backwards.
+// driftOf derives the drift of one object by reversing its repair.
 func driftOf(c *plan.Change) ObjectDrift {
 	o := ObjectDrift{Ref: c.Ref, Problem: c.Problem}
 	edited := c.Problem != ""

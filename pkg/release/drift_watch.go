@@ -41,7 +41,7 @@ func (in *Inspector) WatchDrift(ctx context.Context, name string, opts DriftOpti
 	return group.Wait()
 }
 
-// restart watches a release anew, unless it is gone or being deployed: a deploy's own writes are not drift.
+// restart watches a release again, unless it is gone or being deployed: a deploy's own writes are not drift.
 func (w *driftWatch) restart(ctx context.Context, owner plan.Owner, statuses []history.Status) {
 	if stop := w.stop[owner]; stop != nil {
 		stop()
@@ -77,7 +77,7 @@ func (w *driftWatch) watchRelease(ctx context.Context, owner plan.Owner) error {
 	return nil
 }
 
-// send drops the report of a check that a deploy or the end of the watch has cut short.
+// send drops the report of a check that a deploy or the end of the watch has interrupted.
 func (w *driftWatch) send(ctx context.Context, report *DriftReport) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -124,7 +124,7 @@ func (w *driftWatch) awaitEdit(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// selectAll returns the narrowest selector that finds all of objects, and any that is missing when it is back.
+// selectAll returns the narrowest selector that finds all of objects, including a missing one when it is created again.
 func selectAll(objects map[string]*kube.Object) kube.ListOptions {
 	for name, obj := range objects {
 		if len(objects) == 1 {

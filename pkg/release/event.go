@@ -12,12 +12,12 @@ type EventType string
 // The types of events.
 const (
 	EventPlan    EventType = "plan"    // Plan is about to run; an undo sends its own
-	EventReplan  EventType = "replan"  // the cluster has moved, and Plan holds what is now done differently
+	EventReplan  EventType = "replan"  // the cluster has changed, and Plan holds what is now done differently
 	EventStep    EventType = "step"    // Step: an object was written or deleted
 	EventHook    EventType = "hook"    // Hook has started or ended
 	EventRollout EventType = "rollout" // Rollout: an object's progress has changed
 	EventLog     EventType = "log"     // Log: a hook or a new pod has written a line
-	EventWaiting EventType = "waiting" // Message says what holds the work up
+	EventWaiting EventType = "waiting" // Message says what the operation is waiting for
 	EventNotice  EventType = "notice"  // Message is something that the user should know
 	EventFailure EventType = "failure" // Message is the cause; Failure has the evidence, if there is any
 	EventUndo    EventType = "undo"    // Message says which revision is being restored

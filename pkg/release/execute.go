@@ -31,7 +31,7 @@ func (op *operation) start(ctx context.Context) *apply.Run {
 	return op.run
 }
 
-// waitOutOutages returns a context in which the operation outlasts an API server that goes away for a while.
+// waitOutOutages returns a context in which the operation waits for an API server that is temporarily unreachable.
 func (op *operation) waitOutOutages(ctx context.Context) context.Context {
 	return kube.WaitOutOutages(ctx, op.opts.Timeout, op.notice)
 }
@@ -66,7 +66,8 @@ type notApproved struct{ error }
 
 func (e notApproved) Unwrap() error { return e.error }
 
-// replanned shows how the plan has changed on the way. More writes need approval again, if the plan did.
+// replanned shows how the plan has changed during the run. If the first plan needed approval, further writes need it
+// again.
 func (op *operation) replanned(differences *plan.Plan) error {
 	noteLiveSecrets(op.Secrets, differences)
 	changed := op.emptyPlan(op.plan.Operation, op.record)
@@ -75,11 +76,11 @@ func (op *operation) replanned(differences *plan.Plan) error {
 	writes := slices.ContainsFunc(differences.Changes, (*plan.Change).Writes)
 	if op.approved != nil && writes {
 		op.emit(Event{Type: EventReplan, Plan: changed})
-		return notApproved{fmt.Errorf("the plan changed on the way: %w", ErrNotAsApproved)}
+		return notApproved{fmt.Errorf("the plan changed while it was running: %w", ErrNotAsApproved)}
 	}
 	if op.opts.Confirm != nil && writes {
 		if err := op.opts.Confirm(changed); err != nil {
-			return notApproved{fmt.Errorf("the plan changed on the way: %w", err)}
+			return notApproved{fmt.Errorf("the plan changed while it was running: %w", err)}
 		}
 	}
 	op.emit(Event{Type: EventReplan, Plan: changed})

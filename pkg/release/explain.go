@@ -33,7 +33,7 @@ func (in *Inspector) Explain(ctx context.Context, obj *kube.Object, schema *merg
 	in.Secrets.AddObject(obj.Object)
 	var notices []string
 	if owner := plan.OwnerOf(obj); owner.Name != "" {
-		// A ReplicaSet has its Deployment's marks, so only the release's plan can tell.
+		// A ReplicaSet has its Deployment's ownership annotations, so only the release's plan can tell.
 		switch report := in.checkDrift(ctx, owner, DriftOptions{}); {
 		case report.Err != nil:
 			notices = append(notices, fmt.Sprintf("it is marked as a part of %s, which cannot be read: %v", owner, report.Err))

@@ -53,7 +53,7 @@ func (op *operation) fail(ctx context.Context, cause error) *FailedError {
 		return failed
 	}
 	if op.request.Goal == plan.ToDeploy && op.touched() {
-		op.suggestWayBack(failed)
+		op.suggestRollback(failed)
 	}
 	if op.plan.Operation == Uninstall && op.run.Journal().FailedHook() != nil && ctx.Err() == nil {
 		failed.say("To uninstall it without its hooks:\n  %s", op.command("uninstall", "--no-hooks"))
@@ -62,7 +62,7 @@ func (op *operation) fail(ctx context.Context, cause error) *FailedError {
 	return failed
 }
 
-// interrupted is the end of a context, in a user's words.
+// interrupted describes the end of a context in words that a user understands.
 type interrupted struct{ cause error }
 
 func (e interrupted) Error() string { return "interrupted" }
@@ -103,18 +103,18 @@ func (op *operation) recordFailure(ctx context.Context, failed *FailedError) {
 		err = op.finish(ctx)
 	}
 	if kube.IsOutage(err) { // its text would only repeat the cause
-		failed.say("The failure could not be recorded, so the next deploy will take the lock over.")
+		failed.say("The failure could not be recorded, so the next deploy will take over the lock.")
 	} else if err != nil {
-		failed.say("The failure could not be recorded, so the next deploy will take the lock over: %v", err)
+		failed.say("The failure could not be recorded, so the next deploy will take over the lock: %v", err)
 	}
 }
 
-func (op *operation) suggestWayBack(failed *FailedError) {
+func (op *operation) suggestRollback(failed *FailedError) {
 	switch {
 	case op.past.Good != nil:
 		const text = "What revision %d changed is still in the cluster. To go back to revision %d:\n  %s"
 		failed.say(text, op.plan.Revision, op.past.Good.Version, op.command("rollback", strconv.Itoa(op.past.Good.Version)))
 	case op.plan.Operation == Install:
-		failed.say("What is left of the install stays, for you to look at. Run it again when the cause is fixed, or remove it:\n  %s", op.command("uninstall"))
+		failed.say("The objects of the failed install are kept for you to inspect. Fix the cause and install again, or remove the release:\n  %s", op.command("uninstall"))
 	}
 }

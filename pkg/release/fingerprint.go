@@ -79,7 +79,7 @@ func (f *Fingerprint) digest(values ...any) string {
 
 const keyFromRecord = "the latest revision's record"
 
-// keySource is an object whose UID can be a key. It lasts as long as a plan is of use.
+// keySource is an object whose UID can be a key. It exists for as long as a plan is useful.
 type keySource struct {
 	resource        kube.Resource
 	namespace, name string
@@ -123,13 +123,13 @@ func (r *Release) newFingerprint(ctx context.Context, s *snapshot, approved *Fin
 		}
 	}
 	if f.key == "" && approved == nil {
-		return nil, fmt.Errorf("a saved plan needs a key from the cluster\nAsk for the right to get one of: %s", words.Some(r.keySources()))
+		return nil, fmt.Errorf("a saved plan needs a key from the cluster\nAsk for permission to get one of: %s", words.Some(r.keySources()))
 	}
 	f.Cluster = f.digest("cluster")
 	return f, nil
 }
 
-// differences says how f departs from an approved fingerprint, whose key and salt it has.
+// differences says how f differs from an approved fingerprint, whose key and salt it has.
 func (f *Fingerprint) differences(approved *Fingerprint) []string {
 	switch {
 	case f.Name != approved.Name || f.Namespace != approved.Namespace:
@@ -137,7 +137,7 @@ func (f *Fingerprint) differences(approved *Fingerprint) []string {
 	case f.After != approved.After:
 		return []string{fmt.Sprintf("the latest revision was %d, and is now %d", approved.After, f.After)}
 	case f.key == "" || f.Cluster != approved.Cluster:
-		return []string{"it was saved for another cluster, or " + approved.KeyFrom + " has been made anew since"}
+		return []string{"it was saved for another cluster, or " + approved.KeyFrom + " has been recreated since then"}
 	case f.sealOf(*approved) != approved.Seal:
 		return []string{"the file has been edited"}
 	}
@@ -148,7 +148,7 @@ func (f *Fingerprint) differences(approved *Fingerprint) []string {
 		switch {
 		case savedDigests[fact.Digest]:
 		case savedAbout[fact.About]:
-			lines = append(lines, "~ "+fact.About+": not as saved")
+			lines = append(lines, "~ "+fact.About+": differs from the saved plan")
 		default:
 			lines = append(lines, "+ "+fact.About+": not in the saved plan")
 		}
@@ -159,7 +159,7 @@ func (f *Fingerprint) differences(approved *Fingerprint) []string {
 		}
 	}
 	if len(lines) == 0 && len(f.Facts) != len(approved.Facts) {
-		return []string{"it has another number of objects or hooks"}
+		return []string{"it has a different number of objects or hooks"}
 	}
 	return lines
 }

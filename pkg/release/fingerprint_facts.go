@@ -26,7 +26,7 @@ func (d *deploy) fingerprint(ctx context.Context, op *operation, in *input, opts
 	}
 	rendered, checksums, err := in.RenderFixed(ctx, d.regenerating(opts))
 	if err != nil {
-		return nil, fmt.Errorf("render with stand-ins for generated values, as a saved plan needs: %w", err)
+		return nil, fmt.Errorf("render with placeholders for generated values, as a saved plan needs: %w", err)
 	}
 	f.checksums = checksums
 	objects, err := d.decoder.manifests(rendered.Documents)
@@ -34,7 +34,7 @@ func (d *deploy) fingerprint(ctx context.Context, op *operation, in *input, opts
 		return nil, err
 	}
 	if len(objects) != len(op.request.Desired) || len(rendered.Hooks) != len(op.record.Hooks) {
-		return nil, errors.New("the chart renders other objects each time, so its plan cannot be saved")
+		return nil, errors.New("the chart renders different objects each time, so its plan cannot be saved")
 	}
 	metadata := op.record.Chart.Metadata
 	f.add("the chart's name and version", metadata.Name, metadata.Version)
@@ -66,13 +66,13 @@ func pairFixed(actual, fixed []plan.Manifest, namespace string) map[kube.Ref]ren
 		ref, pair := kube.RefOf(m.Object), renderedObject{m.Object, fixed[i].Object}
 		ref.Namespace = cmp.Or(ref.Namespace, namespace)
 		pairs[ref] = pair
-		ref.Namespace = "" // should its kind have none
+		ref.Namespace = "" // in case its kind has no namespace
 		pairs[ref] = pair
 	}
 	return pairs
 }
 
-// addChange leaves out what the dry run has shown, since whoever saves a plan may not have the right to make one.
+// addChange leaves out what the dry run has shown, since whoever saves a plan may not have permission for a dry run.
 func (f *Fingerprint) addChange(c *plan.Change, fixed map[kube.Ref]renderedObject, namespace string) {
 	fields, action := c.PlannedFields(), c.Action
 	if action == plan.Unchanged && len(fields) == 0 {

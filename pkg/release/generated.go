@@ -27,7 +27,7 @@ func (d *deploy) renderKeeping(ctx context.Context, s *snapshot, in *input, opts
 		earlier.Manifests = append(earlier.Manifests, record.Manifest)
 	}
 	if len(d.spec.Regenerate) > 0 && opts.Lookup != nil {
-		// A chart that looks up its own Secret generates anew only if it finds none, and on an upgrade it may refuse
+		// A chart that looks up its own Secret generates a new value only if it finds none, and on an upgrade it may refuse
 		// to. So its refusals count in a render that sees everything, and not in those that follow.
 		if _, err := in.Render(ctx, opts); err != nil {
 			return nil, err
@@ -81,7 +81,7 @@ func checkRegenerate(patterns []string, generated []chart.SecretName) error {
 		if len(names) > 0 {
 			hint = "Name one of: " + strings.Join(slices.Compact(names), ", ")
 		}
-		return fmt.Errorf("--regenerate %q names no Secret for which the chart generates a value\n%s", pattern, hint)
+		return fmt.Errorf("--regenerate %q does not name a Secret for which the chart generates a value\n%s", pattern, hint)
 	}
 	return nil
 }

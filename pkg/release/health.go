@@ -49,8 +49,8 @@ func (in *Inspector) Health(ctx context.Context, name string) (*Health, error) {
 	return in.healthOf(ctx, h, true)
 }
 
-// HealthOfAll checks each release that is installed. One that cannot be checked has that for its problem. Evidence
-// takes several requests for each problem, so it is optional.
+// HealthOfAll checks each release that is installed. One that cannot be checked gets that error as its problem.
+// Evidence takes several requests for each problem, so it is optional.
 func (in *Inspector) HealthOfAll(ctx context.Context, withEvidence bool) ([]*Health, error) {
 	in.discoverAhead(ctx)
 	histories, err := in.store.List(ctx)
@@ -87,7 +87,7 @@ func (in *Inspector) ObjectHealth(ctx context.Context, object string) (*Health, 
 	return health, in.addEvidence(ctx, health, targets)
 }
 
-// currentRevision is the latest, but for the lock of a repair.
+// currentRevision is the latest revision, unless that is only the lock of a repair.
 func currentRevision(h *history.History) *history.Revision {
 	if n := len(h.Revisions); n > 1 && h.Latest().Purpose() == history.ForRepair {
 		return h.Revisions[n-2]

@@ -14,7 +14,7 @@ func (p *Plan) HookChanges(withTests bool) []*plan.Change {
 	return p.compareHooks(withTests)
 }
 
-// hookComparer puts the work off until a plan is shown in full. before may be nil.
+// hookComparer delays the work until a plan is shown in full. before may be nil.
 func (r *Release) hookComparer(kinds plan.Kinds, before, after *history.Record) func(withTests bool) []*plan.Change {
 	manifests := func(record *history.Record, withTests bool) (all []plan.Manifest) {
 		if record == nil {

@@ -66,7 +66,7 @@ func eachInstalled[T any](histories []*history.History, inspect func(*history.Hi
 	return results
 }
 
-// NoteOwners tells the redactor the secrets of the releases that own live objects. Nil objects are passed over.
+// NoteOwners tells the redactor the secrets of the releases that own live objects. Nil objects are skipped.
 func (in *Inspector) NoteOwners(ctx context.Context, objects ...*kube.Object) {
 	noted := map[plan.Owner]bool{}
 	for _, obj := range objects {

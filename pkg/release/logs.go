@@ -42,7 +42,7 @@ func (op *operation) followLogs(ctx context.Context) *podLogs {
 		group.Go(func() {
 			pods, err := op.client.List(ctx, kube.Pods, c.Ref.Namespace, rollout.PodsOf(c.Live))
 			if err != nil {
-				return // the follower meets it too, and says so
+				return // the log follower gets the same error and reports it
 			}
 			mu.Lock()
 			defer mu.Unlock()

@@ -11,15 +11,15 @@ import (
 // that is all that Helm keeps of ours when it writes the next revision.
 const serverSideLabel = "kubectl-release/server-side"
 
-// chooseMode settles whether the operation applies on the server.
+// chooseMode decides whether the operation applies on the server.
 func (op *operation) chooseMode() error {
 	request, latest := &op.request, op.past.history.Latest()
 	wasServerSide := latest != nil && latest.Labels()[serverSideLabel] != ""
 	switch {
 	case request.ServerSide && request.ForceReplace:
-		return errors.New("--force-replace sends whole objects, which server-side apply does not\nLeave one of the two flags out")
+		return errors.New("--force-replace sends whole objects, which server-side apply does not\nUse only one of the two flags")
 	case request.ServerSide && request.LaxFields:
-		return errors.New("--disable-openapi-validation cannot work with server-side apply, which always refuses unknown fields\nLeave one of the two flags out")
+		return errors.New("--disable-openapi-validation cannot work with server-side apply, which always refuses unknown fields\nUse only one of the two flags")
 	case op.plan.Operation == Repair: // it is there to overwrite others' edits, and changes no mode
 		request.ServerSide, request.ForceConflicts = wasServerSide && op.record.IsServerSide(), true
 	case op.opts.KeepMode:

@@ -16,7 +16,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// reasons lists what calls for a new revision, apart from the changes to objects.
+// reasons lists what requires a new revision, apart from the changes to objects.
 func (op *operation) reasons(spec Spec) []string {
 	if op.plan.Operation == Install {
 		return []string{"new release"}
@@ -32,7 +32,8 @@ func (op *operation) reasons(spec Spec) []string {
 	})...)
 }
 
-// onlyTheManifestChanges reports whether the cluster has already what the chart has newly got, as after a fix by hand.
+// onlyTheManifestChanges reports whether the cluster already has the chart's new changes, for example after a manual
+// fix.
 func (op *operation) onlyTheManifestChanges() bool {
 	return op.past.settled() && op.plan.Empty() && !sameObjects(op.request.Applied[0].Objects, op.request.Desired)
 }
@@ -41,7 +42,8 @@ func (op *operation) onlyTheManifestChanges() bool {
 func (r *Release) recordChanges(before, after *history.Record) []string {
 	old, now := before.Chart.Metadata, after.Chart.Metadata
 	newChart := fmt.Sprintf("chart %s-%s → %s-%s", old.Name, old.Version, now.Name, now.Version)
-	// Tests often have random names, and notes a revision or a date. Neither changes what runs in the cluster.
+	// Tests often have random names, and notes often contain a revision or a date. Neither changes what runs in the
+	// cluster.
 	sameTemplates := before.Extra.Templates == after.Extra.Templates || before.Extra.Templates == ""
 	return those(map[string]bool{
 		newChart:              old.Name != now.Name || old.Version != now.Version,
@@ -53,7 +55,7 @@ func (r *Release) recordChanges(before, after *history.Record) []string {
 	})
 }
 
-// those returns the statements that hold, in order.
+// those returns the statements that are true, in order.
 func those(statements map[string]bool) []string {
 	maps.DeleteFunc(statements, func(_ string, holds bool) bool { return !holds })
 	return slices.Sorted(maps.Keys(statements))
@@ -102,7 +104,7 @@ func (op *operation) droppedValues() []string {
 	return []string{fmt.Sprintf("values of revision %d that are no longer set: %s (--reset-then-reuse-values keeps them)", op.past.Good.Version, strings.Join(dropped, ", "))}
 }
 
-// notRestarted names the workloads that go on with their old configuration.
+// notRestarted names the workloads that keep running with their old configuration.
 func (op *operation) notRestarted() []string {
 	stale := op.plan.NotRestarted()
 	var notices []string

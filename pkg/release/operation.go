@@ -38,7 +38,7 @@ type operation struct {
 	lock *history.Lock
 	run  *apply.Run
 	logs *podLogs
-	// undoRuns are those that have taken this operation back.
+	// undoRuns are the runs that have undone this operation.
 	undoRuns []*apply.Run
 }
 
@@ -62,14 +62,14 @@ func (r *Release) newOperation(s *snapshot, kind Operation, opts Options, record
 		op.plan.Revision = s.history.NextVersion()
 		op.plan.compareHooks = r.hookComparer(s.discovery, s.current(), record)
 	}
-	// A revision is taken apart, and restored, in the order in which it was applied.
+	// Uninstall and rollback follow the ordering that the revision was applied with.
 	record.Extra.Ordered = record.Extra.Ordered || opts.Ordered
 	op.request.Revision, op.request.Ordered = op.plan.Revision, record.Extra.Ordered
 	if err := op.chooseMode(); err != nil {
 		return nil, err
 	}
 	for _, err := range s.Corrupt {
-		op.addNotices(err.Error() + "; what only that revision made is left alone")
+		op.addNotices(err.Error() + "; objects that only that revision created are not changed")
 	}
 	if latest := s.history.Latest(); latest != nil && latest.Holder() != nil {
 		op.addNotices(latest.Holder().String())

@@ -24,7 +24,7 @@ const (
 // Undo says what follows a failed install or upgrade.
 type Undo int
 
-// The answers to a failure.
+// The ways to handle a failure.
 const (
 	UndoIfSafe Undo = iota // go back to the last good revision, unless that could do harm
 	UndoAlways             // go back in any case, and remove a failed first install
@@ -65,7 +65,7 @@ type Options struct {
 	Description string
 	// MaxHistory is the number of revisions to keep; 0 keeps all.
 	MaxHistory int
-	// Confirm, if set, sees the checked plan before the first write. If the plan changes on the way, it sees
+	// Confirm, if set, sees the checked plan before the first write. If the plan changes during the run, it sees
 	// that change too, marked as Replanned. An error stops the operation.
 	Confirm func(*Plan) error
 }
@@ -108,12 +108,13 @@ type Spec struct {
 	Assumed chart.Capabilities
 	// Labels go on the record, over those of the revision before. The value "null" removes one.
 	Labels map[string]string
-	// Regenerate names the Secrets, as Secret/NAME, whose generated values are made anew. All others keep theirs.
+	// Regenerate names the Secrets, as Secret/NAME, whose generated values are generated again. All others keep theirs.
 	Regenerate []string
-	// Secrets, if set, is told of the secrets that Offline meets. A Release uses its own.
+	// Secrets, if set, is told of the secrets that Offline finds. A Release uses its own.
 	Secrets *redact.Redactor
 
-	// Approved, if set, is a sealed Fingerprint of an earlier plan. The deploy goes on only while it does the same.
+	// Approved, if set, is a sealed Fingerprint of an earlier plan. The deploy continues only while it does what that
+	// plan says.
 	Approved *Fingerprint
 
 	Fingerprint     bool // give the plan one
@@ -128,7 +129,7 @@ type Spec struct {
 type UninstallOptions struct {
 	Options
 	KeepHistory bool
-	// KeepObjects forgets the release, and leaves its objects. No hook runs.
+	// KeepObjects deletes the release's history, and leaves its objects. No hook runs.
 	KeepObjects bool
 	Cascade     metav1.DeletionPropagation
 }

@@ -20,7 +20,7 @@ const (
 	EndedByInterrupt Ending = "interrupted"
 )
 
-// Outcome sums an operation up for a script.
+// Outcome summarizes an operation for a script.
 type Outcome struct {
 	Ending Ending `json:"outcome"`
 	// These four are not set if the operation was refused before its first write.
@@ -39,7 +39,7 @@ type Outcome struct {
 	Aftermath []string       `json:"aftermath,omitempty"`
 }
 
-// OutcomeOf sums up what an operation has returned. Either of result and err may be nil, and ctx is the operation's.
+// OutcomeOf summarizes what an operation has returned. Either of result and err may be nil, and ctx is the operation's.
 func OutcomeOf(ctx context.Context, result *Result, err error) *Outcome {
 	o := &Outcome{Ending: EndedInSuccess}
 	if result != nil {

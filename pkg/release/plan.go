@@ -53,8 +53,8 @@ type Plan struct {
 	Hooks []chart.Hook
 	// Reasons say what is new beside the objects, such as "values changed". They hold no values.
 	Reasons []string
-	// Causes says what in the values or the chart is behind each change. It is nil where the fields' own causes say
-	// all, as for plain manifests, and empty for a deploy that nobody reviews.
+	// Causes says what in the values or the chart is behind each change. It is nil where the fields' own causes explain
+	// everything, as for plain manifests, and empty for a deploy that nobody reviews.
 	Causes *cause.Report `json:"-"`
 	// Replanned marks a plan that holds only what has changed since the operation began.
 	Replanned bool
@@ -70,7 +70,7 @@ type Plan struct {
 // Unchanged reports whether there is nothing to write, and no reason for a new revision.
 func (p *Plan) Unchanged() bool { return p.Empty() && len(p.Reasons) == 0 }
 
-// Err returns what stands in the plan's way, or nil. It is a *plan.Error, with the values of Secrets masked in its text.
+// Err returns what blocks the plan, or nil. It is a *plan.Error, with the values of Secrets masked in its text.
 func (p *Plan) Err() error {
 	if err := p.Plan.Err(); err != nil {
 		return p.redactError(err)

@@ -11,7 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/history"
 )
 
-// markPending fills in what the record says while its revision is under way, in Helm's words.
+// markPending fills in what the record says while its revision is in progress, in Helm's words.
 func (op *operation) markPending() {
 	record := op.record
 	record.Name, record.Namespace, record.Version = op.name, op.namespace, op.plan.Revision
@@ -34,7 +34,7 @@ func (op *operation) markPending() {
 	}
 	record.Extra.Decrypted = decryptedIn(op.Secrets, record)
 	record.Extra.Deployer = op.deployer()
-	// Before any write, so that after a kill no undo or uninstall takes these for ours.
+	// This is recorded before any write, so that after a kill no undo or uninstall treats these objects as ours.
 	record.Extra.Adopted = op.plan.Adopted()
 }
 
@@ -46,7 +46,7 @@ func (op *operation) noteJournal() {
 	}
 }
 
-// markFailed words the failure as Helm does, since that is how a failed revision is known once it is superseded.
+// markFailed describes the failure as Helm does, since that is how a failed revision is known once it is superseded.
 func (op *operation) markFailed(cause error) {
 	const longest = 300
 	work := map[Operation]string{Install: "Release", Upgrade: "Upgrade", Rollback: "Rollback", Uninstall: "Uninstall"}[op.plan.Operation]

@@ -69,7 +69,7 @@ func noteLiveSecrets(secrets *redact.Redactor, p *plan.Plan) {
 	})
 }
 
-// decryptedIn returns what a record must keep, so that commands with no values file at hand still know its secrets.
+// decryptedIn returns what a record must keep, so that commands with no values file still know its secrets.
 func decryptedIn(secrets *redact.Redactor, record *history.Record) []redact.Field {
 	manifests := []string{record.Manifest, record.Info.Notes}
 	for _, hook := range record.Hooks {
@@ -129,10 +129,10 @@ func RedactRecord(secrets *redact.Redactor, stored *history.Record) *history.Rec
 	return &record
 }
 
-// hiddenSecret stands for a Secret's document, in the words of Helm's --hide-secret.
+// hiddenSecret replaces a Secret's document, in the words of Helm's --hide-secret.
 const hiddenSecret = "# HIDDEN: The Secret output has been suppressed"
 
-// redactDocument writes a document that holds a secret anew. In its text, a secret may be folded over several
+// redactDocument re-encodes a document that holds a secret. In its text, a secret may be folded over several
 // lines, and a bare *** would not be YAML.
 func redactDocument(secrets *redact.Redactor, document chart.Document) string {
 	objects, _ := document.Objects()

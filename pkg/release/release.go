@@ -22,7 +22,7 @@ import (
 type Release struct {
 	// CommandFlags is added to each command that a message suggests, such as "--context prod".
 	CommandFlags string
-	// Secrets is told of each secret that an operation meets, and masks them in its events, errors and stored
+	// Secrets is told of each secret that an operation finds, and masks them in its events, errors and stored
 	// descriptions. To share one with other code, replace it before the first operation.
 	Secrets *redact.Redactor
 	// Job, if set, names the CI job in each revision that is recorded.
@@ -73,7 +73,7 @@ func (r *Release) notice(text string) { r.emit(Event{Type: EventNotice, Message:
 
 func (r *Release) owner() plan.Owner { return plan.Owner{Name: r.name, Namespace: r.namespace} }
 
-// command words a command on this release for the user to copy.
+// command formats a command on this release for the user to copy.
 func (r *Release) command(verb string, args ...string) string {
 	words := append([]string{"kubectl release", verb, r.name}, args...)
 	return strings.TrimSpace(strings.Join(append(words, "-n", r.namespace, r.CommandFlags), " "))

@@ -96,7 +96,7 @@ func TestOneHandleRunsAReleasesWholeLife(t *testing.T) {
 	}
 }
 
-// The benchmarks open the release anew each time, as a command does, so that no run gains from the one before.
+// The benchmarks open the release again each time, as a command does, so that no run gains from the one before.
 func Benchmark(b *testing.B) {
 	for _, count := range []int{5, 500, 5000} {
 		e := testenv.New(b)

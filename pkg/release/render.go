@@ -34,7 +34,7 @@ func (spec Spec) usesEarlierValues() bool {
 	return upgrades && spec.Reuse != ReuseNothing && (spec.Reuse != ReuseIfNoneGiven || len(spec.Values) == 0)
 }
 
-// prepare lays the spec's values over those of the revision before, which may be nil.
+// prepare merges the spec's values over those of the revision before, which may be nil.
 func (spec Spec) prepare(before *history.Record) (*input, error) {
 	in, c := &input{values: spec.Values, origins: spec.Origins}, spec.Chart
 	if in.origins == nil {
@@ -57,7 +57,7 @@ func (spec Spec) prepare(before *history.Record) (*input, error) {
 	return in, err
 }
 
-// withoutWithdrawn drops each null that stands where the user had set a value. As in Helm, that null withdraws the
+// withoutWithdrawn drops each null for a key that the user had set before. As in Helm, that null withdraws the
 // value, and the chart's default applies again.
 func withoutWithdrawn(merged, earlier map[string]any) map[string]any {
 	merged = maps.Clone(merged)

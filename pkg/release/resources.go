@@ -38,7 +38,7 @@ type Resources struct {
 const (
 	absentMissing   = "missing"
 	absentExpired   = "removed by its TTL"
-	absentForbidden = "you may not read it"
+	absentForbidden = "you are not allowed to read it"
 	absentNotServed = "the cluster does not serve this kind"
 	absentNameless  = "it has no name"
 )

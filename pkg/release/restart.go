@@ -73,7 +73,7 @@ func (r *Release) Restart(ctx context.Context, opts RestartOptions) ([]kube.Ref,
 	return refs, nil
 }
 
-var errInterrupted = errors.New("interrupted; the rollout goes on in the cluster")
+var errInterrupted = errors.New("interrupted; the rollout continues in the cluster")
 
 // newWorkloadOperation starts an operation on a record's workloads, which leaves its other objects alone.
 func (r *Release) newWorkloadOperation(s *snapshot, kind Operation, goal plan.Goal, opts Options, record *history.Record) (*operation, error) {

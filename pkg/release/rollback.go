@@ -18,7 +18,7 @@ func (r *Release) Rollback(ctx context.Context, revision int, opts Options) (*Re
 			return nil, err
 		}
 		if revision == 0 && s.settled() && s.Good.Extra.UndoOf != 0 {
-			// As in `upgrade || rollback`: going back once more would leave the version that works.
+			// As in `upgrade || rollback`: going back once more would replace the version that works.
 			r.notice(fmt.Sprintf("revision %d failed and has been undone already, by revision %d; nothing was changed. To go further back, name a revision.", s.Good.Extra.UndoOf, s.Good.Version))
 			return &Result{Plan: r.emptyPlan(Rollback, s.Good), Record: s.Good}, nil
 		}
@@ -79,7 +79,7 @@ func restored(target, current *history.Record) *history.Record {
 // undoRollouts is the rollback of a first revision. Workloads that it adopted may have an earlier pod template.
 func (r *Release) undoRollouts(ctx context.Context, s *snapshot, opts Options) (*Result, error) {
 	nothingEarlier := fmt.Errorf("%s has no earlier revision that succeeded\nName one from '%s', or remove the release with '%s'", r.name, r.command("history"), r.command("uninstall"))
-	// After a later revision, the earlier pod template is that of one which failed.
+	// After a later revision, the earlier pod template belongs to a revision that failed.
 	if s.current() == nil || s.history.Latest().Version > 1 {
 		return nil, nothingEarlier
 	}

@@ -86,8 +86,8 @@ func (r *Release) revisions(h *history.History, records []*history.Record) ([]pl
 	return revisions, nil
 }
 
-// retryIfStale runs an operation on a snapshot in which nobody holds the release. If someone else gets in between the
-// snapshot and the lock, nothing has been written, and it starts again.
+// retryIfStale runs an operation on a snapshot in which the release is not locked. If someone else changes the release
+// between the snapshot and the lock, nothing has been written, and it starts again.
 func (r *Release) retryIfStale(ctx context.Context, opts Options, operate func(*snapshot) (*Result, error)) (*Result, error) {
 	const attempts = 10
 	for attempt := 1; ; attempt++ {
@@ -137,7 +137,8 @@ func (s *snapshot) current() *history.Record {
 	return s.Records[len(s.Records)-1]
 }
 
-// older loads the revisions before the last good one. Any that cannot be read only leave a field undeleted.
+// older loads the revisions before the last good one. If one cannot be read, the only effect is that a field may not be
+// deleted.
 func (r *Release) older(ctx context.Context, s *snapshot) []plan.Revision {
 	revisions := make([]plan.Revision, len(s.history.Revisions))
 	var group errgroup.Group
@@ -156,7 +157,7 @@ func (r *Release) older(ctx context.Context, s *snapshot) []plan.Revision {
 	return revisions
 }
 
-// appliedBy loads what another release has applied. If that cannot be read, the planner goes by the objects themselves.
+// appliedBy loads what another release has applied. If that cannot be read, the planner uses the objects themselves.
 func (r *Release) appliedBy(ctx context.Context, owner plan.Owner) []plan.Revision {
 	h, err := r.store.In(owner.Namespace).Read(ctx, owner.Name)
 	if err != nil {

@@ -81,8 +81,8 @@ func (in *Inspector) rollouts(ctx context.Context, status *Status, noteRelease f
 	return slices.DeleteFunc(events, func(e rollout.Event) bool { return !e.IsWorkload() && e.State == rollout.Ready }), err
 }
 
-// atRest returns the workloads' progress if all is ready and no pod has crashed. That spares the round trip that asks
-// the pods what is wrong.
+// atRest returns the workloads' progress if all is ready and no pod has crashed. That saves the round trip that reads
+// the pods to find problems.
 func (s *Status) atRest() (workloads []rollout.Event, fine bool) {
 	for _, group := range s.Resources {
 		if group.Related && slices.ContainsFunc(group.Objects, rollout.HasCrashed) {

@@ -59,19 +59,19 @@ func (in *Inspector) findObject(ctx context.Context, object string) (rollout.Tar
 	}
 	obj, err := in.client.Get(ctx, res, in.store.Namespace(), name)
 	if apierrors.IsNotFound(err) && res.Namespaced {
-		err = fmt.Errorf("%s/%s is not in namespace %q\n'kubectl get %s --all-namespaces' shows what there is", res.Kind, name, in.store.Namespace(), res.Plural)
+		err = fmt.Errorf("%s/%s is not in namespace %q\n'kubectl get %s --all-namespaces' shows which ones exist", res.Kind, name, in.store.Namespace(), res.Plural)
 	}
 	if err != nil {
 		return rollout.Target{}, err
 	}
 	in.Secrets.AddObject(obj.Object)
-	if progress := rollout.Report(obj); progress.State != rollout.Ready || !progress.IsWorkload() { // only then is the cluster quoted
+	if progress := rollout.Report(obj); progress.State != rollout.Ready || !progress.IsWorkload() { // text from the cluster is quoted only in that case
 		in.NoteOwners(ctx, obj)
 	}
 	return rollout.Target{Resource: res, Object: obj, Blocking: true}, nil
 }
 
-// workloadResource knows kubectl's spellings of the kinds of workload, which spares a discovery. For any other
+// workloadResource knows kubectl's spellings of the kinds of workload, which avoids a discovery request. For any other
 // kind it returns the zero Resource.
 func workloadResource(kind string) kube.Resource {
 	switch strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), ".apps"), ".v1") {

@@ -25,8 +25,8 @@ type WatchOptions struct {
 func (o WatchOptions) watchesAll() bool { return o.AtRest || o.Settle != nil }
 
 // Watch follows the named release's rollouts to their end, and returns the revision that it has followed. A deploy or
-// a repair that is under way may yet change them, so it is followed to its end too. Nothing is undone. The error is a
-// *rollout.Failure if a rollout fails.
+// a repair that is in progress may still change them, so it is followed to its end too. Nothing is undone. The error is
+// a *rollout.Failure if a rollout fails.
 func (in *Inspector) Watch(ctx context.Context, name string, opts WatchOptions) (int, error) {
 	in.discoverAhead(ctx)
 	in.noteRelease(ctx, in.owner(name))
@@ -42,16 +42,17 @@ func (in *Inspector) Watch(ctx context.Context, name string, opts WatchOptions) 
 			version = 0
 		}
 		switch ended, err := in.watchRevision(ctx, revision, opts, first); {
-		case errors.Is(err, history.ErrStale): // it has gone since it was listed
+		case errors.Is(err, history.ErrStale): // it was deleted after it was listed
 		case err != nil || ended:
 			return revision.Version, err
 		}
 	}
 }
 
-// watchRevision follows the rollouts that a revision has now. If it is in progress, it then waits for news of it.
+// watchRevision follows the rollouts that a revision has now. If it is in progress, it then waits for the revision to
+// change.
 func (in *Inspector) watchRevision(ctx context.Context, revision *history.Revision, opts WatchOptions, first bool) (ended bool, err error) {
-	if revision.Purpose() == history.ForUninstall { // its workloads are meant to go
+	if revision.Purpose() == history.ForUninstall { // its workloads are being deleted
 		return false, revision.AwaitChange(ctx)
 	}
 	status, err := in.live(ctx, revision)

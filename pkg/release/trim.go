@@ -8,7 +8,7 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// unpruned returns the failed revisions that the history limit must spare: each is the newest to list an object
+// unpruned returns the failed revisions that the history limit must keep: each is the newest to list an object
 // that may still be live. Only a success prunes, and it deletes only what a record lists.
 func (op *operation) unpruned() []int {
 	if op.record.Info.Status == history.Deployed {

@@ -12,9 +12,9 @@ import (
 	"example.com/kubectl-release/pkg/history"
 )
 
-// undo takes back as much of a failed run as the options ask for and is safe. It reports whether it has ended the lock.
+// undo reverts as much of a failed run as the options ask for and is safe. It reports whether it has ended the lock.
 func (op *operation) undo(ctx context.Context, failed *FailedError) bool {
-	// Whatever else happens, this brings back what --recreate has deleted.
+	// Whatever else happens, this restores what --recreate has deleted.
 	least := plan.Undo{Failed: op.run.Plan(), Journal: op.run.Journal(), DeleteCreated: op.opts.CleanupOnFail, RunID: rand.Text()}
 	whole := least
 	whole.RestoreAdopted, whole.Force = true, op.opts.Undo == UndoAlways
@@ -34,7 +34,7 @@ func (op *operation) undo(ctx context.Context, failed *FailedError) bool {
 	case removes:
 		ended, err = op.remove(ctx, whole, failed)
 	default:
-		_, err = op.takeBack(whole, failed)
+		_, err = op.undoWithoutRevision(whole, failed)
 	}
 	if stop, stopped := errors.AsType[*plan.Stop](err); stopped {
 		failed.say("It was not undone, because %s.", stop.Reason)
@@ -42,7 +42,7 @@ func (op *operation) undo(ctx context.Context, failed *FailedError) bool {
 		failed.say("The undo could not be planned: %v", op.plan.redactError(err))
 	}
 	if err != nil {
-		if _, err := op.takeBack(least, failed); err != nil {
+		if _, err := op.undoWithoutRevision(least, failed); err != nil {
 			failed.say("The clean-up could not be planned: %v", op.plan.redactError(err))
 		}
 	}
@@ -51,7 +51,7 @@ func (op *operation) undo(ctx context.Context, failed *FailedError) bool {
 
 var errNoUndo = errors.New("no undo is wanted")
 
-// planUndo returns the operation that takes the failed one's work back. Each of its waits gets the full timeout again.
+// planUndo returns the operation that reverts the failed operation. Each of its waits gets the full timeout again.
 func (op *operation) planUndo(undo plan.Undo, kind Operation, record *history.Record) (*operation, error) {
 	ctx := op.lock.Context()
 	if _, err := op.client.Rediscover(ctx); err != nil {
@@ -83,7 +83,7 @@ func (op *operation) rollBack(ctx context.Context, undo plan.Undo, failed *Faile
 	next.markPending()
 	if next.lock, err = op.lock.Next(ctx, op.record, next.record); err != nil {
 		failed.say("The undo could not be recorded: %v", err)
-		op.suggestWayBack(failed)
+		op.suggestRollback(failed)
 		return true, nil
 	}
 	op.undoRuns = append(op.undoRuns, next.start(next.lock.Context()))
@@ -92,7 +92,7 @@ func (op *operation) rollBack(ctx context.Context, undo plan.Undo, failed *Faile
 		return true, nil
 	}
 	if err := next.succeed(ctx); err != nil {
-		failed.say("The objects of revision %d are back, but that could not be recorded: %v", good.Version, err)
+		failed.say("The objects of revision %d were restored, but that could not be recorded: %v", good.Version, err)
 		return true, nil
 	}
 	failed.Undone = true
@@ -108,7 +108,7 @@ func (op *operation) undoFailed(ctx context.Context, undo *operation, cause erro
 	second := undo.failure(ctx, cause)
 	if stop, stopped := errors.AsType[*plan.Stop](cause); stopped {
 		failed.say("The undo was stopped, because %s.", stop.Reason)
-		op.suggestWayBack(failed)
+		op.suggestRollback(failed)
 	} else {
 		failed.say("The undo failed too: %v", second.Cause)
 	}
@@ -119,9 +119,9 @@ func (op *operation) undoFailed(ctx context.Context, undo *operation, cause erro
 	failed.say("See '%s'.", op.command("status"))
 }
 
-// takeBack runs an undo that adds no revision, and reports whether it has done all that it was asked for. The error
-// says why it was not begun.
-func (op *operation) takeBack(undo plan.Undo, failed *FailedError) (complete bool, err error) {
+// undoWithoutRevision runs an undo that adds no revision, and reports whether it has done all that it was asked for.
+// The error says why it was not begun.
+func (op *operation) undoWithoutRevision(undo plan.Undo, failed *FailedError) (complete bool, err error) {
 	record := *op.record
 	record.Hooks = nil
 	if undo.DeleteCreated && undo.Force && len(op.past.Records) == 0 {
@@ -150,7 +150,7 @@ func (op *operation) takeBack(undo plan.Undo, failed *FailedError) (complete boo
 	return next.listNotRestored(failed), nil
 }
 
-// listNotRestored names what an undo has left as the failed revision made it, and reports whether it met no obstacle.
+// listNotRestored names what an undo has left as the failed revision made it, and reports whether nothing blocked it.
 func (op *operation) listNotRestored(failed *FailedError) bool {
 	sentences, complete := op.run.Plan().NotRestored(op.run.Journal())
 	for _, sentence := range sentences {
@@ -159,10 +159,10 @@ func (op *operation) listNotRestored(failed *FailedError) bool {
 	return complete
 }
 
-// remove takes a failed first install away. Its record goes too, unless that is needed to find what is left.
+// remove uninstalls a failed first install. Its record is deleted too, unless that is needed to find what is left.
 func (op *operation) remove(ctx context.Context, undo plan.Undo, failed *FailedError) (ended bool, err error) {
 	undo.DeleteCreated = true
-	if failed.Undone, err = op.takeBack(undo, failed); err != nil {
+	if failed.Undone, err = op.undoWithoutRevision(undo, failed); err != nil {
 		return false, err
 	}
 	if !failed.Undone || len(op.past.Records) > 0 {

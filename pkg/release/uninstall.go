@@ -24,7 +24,7 @@ func (r *Release) Uninstall(ctx context.Context, opts UninstallOptions) (*Result
 			record = *s.Records[len(s.Records)-1]
 			record.Hooks = slices.Clone(record.Hooks)
 		case len(s.Corrupt) > 0 && !opts.KeepObjects:
-			return nil, fmt.Errorf("%w\nIts objects are not known. Upgrade it with its chart first, or forget it with --keep-objects", errors.Join(s.Corrupt...))
+			return nil, fmt.Errorf("%w\nIts objects are not known. Upgrade it with its chart first, or delete only its history with --keep-objects", errors.Join(s.Corrupt...))
 		case opts.KeepHistory:
 			return nil, fmt.Errorf("%s is uninstalled already\nLeave --keep-history out to delete its history", r.name)
 		}
