@@ -80,7 +80,7 @@ func (a *Archive) Verify(keyring *provenance.Keyring) (err error) {
 // Save writes the archive into dir, with its provenance file if it has one, and returns its path.
 func (a *Archive) Save(dir string) (string, error) {
 	if !isFileName(a.FileName) {
-		return "", fmt.Errorf("%q cannot name a file", a.FileName)
+		return "", fmt.Errorf("%q is not a valid file name", a.FileName)
 	}
 	file := filepath.Join(dir, a.FileName)
 	if err := atomicfile.Write(file, a.Data, 0o644); err != nil || a.Provenance == nil {
@@ -141,7 +141,7 @@ func (a *Archive) checkVersion(version string) error {
 }
 
 // CheckVersion refuses a chart whose version is not in the range that was asked for. It serves the references
-// that leave no choice of version: a path, a URL, a tag or a digest. An empty range admits all.
+// that leave no choice of version: a path, a URL, a tag or a digest. An empty range allows every version.
 func CheckVersion(c *chart.Chart, version string) error {
 	if version == "" {
 		return nil

@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/repo/index"
 )
 
-// downloadedIndex is an index as the server sent it, and known to be one.
+// downloadedIndex is an index as the server sent it, checked to be a valid index.
 type downloadedIndex struct {
 	*index.Catalog
 	data []byte
@@ -78,7 +78,7 @@ func (c *Client) downloadIndex(ctx context.Context, r Repository) (*downloadedIn
 	} else if !errors.Is(err, index.ErrNotFound) {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w\nThe address of a repository is that of the folder that holds its index.yaml", err)
+	return nil, fmt.Errorf("%w\nUse the URL of the folder that contains the repository's index.yaml", err)
 }
 
 func (c *Client) cacheIndex(name string, downloaded *downloadedIndex) error {

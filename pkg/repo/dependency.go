@@ -61,7 +61,7 @@ func (c *Client) syncDependencies(ctx context.Context, dir string, opts Dependen
 	wanted := declared
 	if useLock = useLock && lock != nil; useLock {
 		if !lockMatches(metadata, declared, lock) {
-			return none, fmt.Errorf("%s is out of sync with the dependencies that the chart declares\nRenew it with 'kubectl release dependency update %s'", lockFileName(metadata), dir)
+			return none, fmt.Errorf("%s is out of sync with the dependencies that the chart declares\nUpdate it with 'kubectl release dependency update %s'", lockFileName(metadata), dir)
 		}
 		if wanted, err = withAddresses(lock.Dependencies, known); err != nil {
 			return none, err

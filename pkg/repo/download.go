@@ -133,13 +133,13 @@ func (c *Client) receive(body io.ReadCloser, name string, total, limit int64) ([
 		case !watchdog.Reset(silenceLimit):
 			return nil, fmt.Errorf("the server has sent nothing for %s", silenceLimit)
 		case err != nil:
-			return nil, fmt.Errorf("the download broke off after %d bytes: %w", progress.Received, err)
+			return nil, fmt.Errorf("the download was interrupted after %d bytes: %w", progress.Received, err)
 		}
 		report()
 	}
 }
 
-// explain names what was asked for, and adds the way out of the usual troubles with a connection.
+// explain names what was asked for, and adds a hint for common connection problems.
 func explain(subject string, err error) error {
 	if err == nil {
 		return nil
@@ -149,7 +149,7 @@ func explain(subject string, err error) error {
 	}
 	var advice string
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		advice = "\nIf the server has an authority of its own, give its certificate with --ca-file"
+		advice = "\nIf the server uses a private certificate authority, give the CA certificate with --ca-file"
 	} else if errors.Is(err, http.ErrSchemeMismatch) {
 		advice = "\nThe server has no TLS: use http://, or for a registry --plain-http"
 	} else if strings.Contains(err.Error(), "tls: certificate required") {
@@ -163,7 +163,7 @@ func sha256Hex(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// parseDigest returns a SHA-256 in lower-case hex, or "" if text is none.
+// parseDigest returns a SHA-256 in lower-case hex, or "" if text is not one.
 func parseDigest(text string) string {
 	sum, err := hex.DecodeString(strings.TrimPrefix(text, "sha256:"))
 	if err != nil || len(sum) != sha256.Size {

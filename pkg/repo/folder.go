@@ -55,7 +55,7 @@ func IndexFolder(dir, baseURL string) (entries []*index.Entry, skipped []error, 
 
 // findArchives returns the files in dir that match the patterns, by relative names.
 func findArchives(dir string, patterns ...string) ([]string, error) {
-	if _, err := os.ReadDir(dir); err != nil { // Glob would keep quiet about it
+	if _, err := os.ReadDir(dir); err != nil { // Glob would not report this error
 		return nil, err
 	}
 	var names []string

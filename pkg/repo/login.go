@@ -30,12 +30,12 @@ func (c *Client) Login(ctx context.Context, host string, access Access) error {
 	})
 }
 
-// Logout forgets the login to a registry. It leaves Docker's logins alone.
+// Logout removes the login to a registry. It leaves Docker's logins alone.
 func (c *Client) Logout(ctx context.Context, host string) error {
 	return c.editLogins(ctx, func(store credentials.Store) error { return credentials.Logout(ctx, store, registryHost(host)) })
 }
 
-// registryHost also takes the address of a chart, since that is what people have at hand.
+// registryHost also takes the address of a chart, since that is what users usually have.
 func registryHost(address string) string {
 	if _, rest, ok := strings.Cut(address, "://"); ok {
 		address = rest
@@ -84,7 +84,7 @@ func (c *Client) storedLogin(ctx context.Context, host string) (auth.Credential,
 	login, err := credentials.Credential(store)(ctx, host)
 	if err != nil {
 		// Docker's config often names a helper that is not installed, and a public chart needs no login.
-		c.warn("going on with no login to %s: %v", host, err)
+		c.warn("continuing without a login to %s: %v", host, err)
 	}
 	return login, nil
 }

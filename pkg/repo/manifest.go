@@ -58,7 +58,7 @@ func (c *Client) chartManifest(ctx context.Context, repository *remote.Repositor
 			return nil, fmt.Errorf("it is not a Helm chart: its type is %s", cmp.Or(top.Config.MediaType, top.descriptor.MediaType))
 		}
 		slices.SortStableFunc(unread, func(a, b ocispec.Descriptor) int { return cmp.Compare(searchRank(a), searchRank(b)) })
-		// Anything but a digest would be read as a tag, whose content the index does not vouch for.
+		// Anything but a digest would be read as a tag, whose content the index does not guarantee.
 		if err := unread[0].Digest.Validate(); err != nil {
 			return nil, fmt.Errorf("an entry of its index: %w", err)
 		}
@@ -72,7 +72,7 @@ func (c *Client) chartManifest(ctx context.Context, repository *remote.Repositor
 	return manifest, nil
 }
 
-// searchRank puts the entries of an index first that say that they are charts, and images last.
+// searchRank ranks the index entries that are marked as charts first, and images last.
 func searchRank(entry ocispec.Descriptor) int {
 	switch {
 	case entry.ArtifactType == configMediaType:

@@ -89,7 +89,7 @@ func filesOf(c *chart.Chart) (map[string][]byte, error) {
 			files[file.Name] = textenc.UTF8(file.Data) // Helm cannot read values in UTF-16
 		}
 	}
-	// A chart that is packaged into its own folder must not swallow its last archive.
+	// A chart that is packaged into its own folder must not include its previous archive.
 	delete(files, fileName(c.Metadata))
 	delete(files, fileName(c.Metadata)+provenance.Extension)
 	if len(c.Raw) == 0 {

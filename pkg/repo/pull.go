@@ -14,7 +14,7 @@ import (
 
 // PullOptions adjust Pull.
 type PullOptions struct {
-	// Version is a version or a range. Empty means the newest that is no pre-release.
+	// Version is a version or a range. Empty means the newest that is not a pre-release.
 	Version string
 	// RepositoryURL, if set, is the repository or registry in which to find a bare chart name.
 	RepositoryURL string
@@ -47,7 +47,7 @@ func (c *Client) Pull(ctx context.Context, reference string, opts PullOptions) (
 	name, qualified := reference, false
 	switch {
 	case opts.RepositoryURL != "":
-		// With no name, the index is downloaded afresh and no cache is touched.
+		// With no name, the index is downloaded again and no cache is touched.
 		r = Repository{URL: opts.RepositoryURL, Access: known.at(opts.RepositoryURL).Access}
 	case strings.HasPrefix(reference, "."), strings.HasPrefix(reference, "/"):
 		return nil, fmt.Errorf("%s is a path, so there is nothing to download\nWrite REPOSITORY/CHART, a URL or an oci:// address", reference)
@@ -108,7 +108,7 @@ func (c *Client) pullEntry(ctx context.Context, r Repository, entry *index.Entry
 	opts.Access = r.accessTo(u)
 	digest := parseDigest(entry.Digest)
 	if digest == "" && entry.Digest != "" {
-		c.warn("%s %s cannot be checked: its digest in the index is no SHA-256", entry.Name, entry.Version)
+		c.warn("%s %s cannot be checked: its digest in the index is not a SHA-256 digest", entry.Name, entry.Version)
 	}
 	if u.Scheme == "oci" {
 		return c.pullListedInRegistry(ctx, entry, digest, opts)
@@ -142,7 +142,7 @@ func checkListedDigest(archive *Archive, listed string) error {
 	return digestMismatch(got, listed)
 }
 
-// judgeDownload words the error of an entry's download. A wrong digest is only a warning if the user has said so.
+// judgeDownload describes the error of an entry's download. A wrong digest is only a warning if the user has said so.
 func (c *Client) judgeDownload(entry *index.Entry, err error, access Access) error {
 	switch {
 	case err == nil:

@@ -48,7 +48,7 @@ func splitReference(reference string) (name, tag, digest string, err error) {
 		return "", "", "", err
 	}
 	if u.User != nil {
-		return "", "", "", fmt.Errorf("%s: a registry's address holds no login\nUse 'kubectl release registry login %s'", shown(u), u.Host)
+		return "", "", "", fmt.Errorf("%s: a registry address must not contain a username or password\nUse 'kubectl release registry login %s'", shown(u), u.Host)
 	}
 	name, digest, _ = strings.Cut(u.Path, "@")
 	name, tag, _ = strings.Cut(name, ":")
@@ -178,7 +178,7 @@ func (c *Client) fetchArtifact(ctx context.Context, repository *remote.Repositor
 func (c *Client) fetchLayer(ctx context.Context, repository *remote.Repository, layer ocispec.Descriptor) ([]byte, error) {
 	digest := parseDigest(layer.Digest.String())
 	if digest == "" {
-		return nil, fmt.Errorf("the digest %q of a layer is no SHA-256", layer.Digest)
+		return nil, fmt.Errorf("the digest %q of a layer is not a SHA-256 digest", layer.Digest)
 	}
 	return c.throughCache(digest, func() ([]byte, error) {
 		body, err := repository.Fetch(ctx, layer)
@@ -202,7 +202,7 @@ func explainRegistry(subject string, err error) error {
 			err = fmt.Errorf("the registry answered %d %s", status, http.StatusText(status))
 		}
 	} else if errors.Is(err, auth.ErrBasicCredentialNotFound) {
-		status, err = http.StatusUnauthorized, errors.New("the registry wants a login")
+		status, err = http.StatusUnauthorized, errors.New("the registry requires a login")
 	}
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:

@@ -39,7 +39,7 @@ func (c *Client) Add(ctx context.Context, r Repository, replace bool) (added boo
 	if err := checkName(r.Name); err != nil {
 		return false, err
 	}
-	// The list outlives the working directory.
+	// The paths must be absolute, because the list is used later from other working directories.
 	given := r
 	for _, file := range []*string{&r.CAFile, &r.CertFile, &r.KeyFile} {
 		if *file != "" {
@@ -65,7 +65,7 @@ func (c *Client) Add(ctx context.Context, r Repository, replace bool) (added boo
 	if added, err = isNew(list); !added {
 		return false, err
 	}
-	// The download comes before the lock, so that a slow server holds up nobody else.
+	// The download comes before the lock, so that a slow server does not block other commands.
 	downloaded, err := c.downloadIndex(ctx, r)
 	if err != nil {
 		return false, err
@@ -108,7 +108,7 @@ func (c *Client) Remove(ctx context.Context, names ...string) error {
 
 func checkName(name string) error {
 	if name == "" || strings.ContainsAny(name, `/\`) {
-		return fmt.Errorf("%q cannot name a repository: a name is not empty and has no slash", name)
+		return fmt.Errorf("%q is not a valid repository name: it must not be empty or contain a slash", name)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type subchart struct {
 	*chart.Metadata
 }
 
-// readSubcharts passes over what is not a chart.
+// readSubcharts skips what is not a chart.
 func readSubcharts(dir string) ([]subchart, error) {
 	dir = filepath.Join(dir, "charts")
 	files, err := os.ReadDir(dir)
@@ -52,7 +52,7 @@ type DependencyStatus struct {
 }
 
 // ListDependencies compares the dependencies of a chart folder or archive with its charts/. It also names the
-// charts there that are not declared, and are rendered all the same.
+// charts there that are not declared, and are still rendered.
 func ListDependencies(path string) (declared []DependencyStatus, undeclared []string, err error) {
 	metadata, present, err := readParent(path)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"example.com/kubectl-release/internal/textenc"
 )
 
-// silenceLimit ends a request whose server has sent nothing for so long. A slow download is never cut short.
+// silenceLimit ends a request whose server has sent nothing for so long. A slow download is never interrupted.
 const silenceLimit = 2 * time.Minute
 
 // Access says how to reach a server.
@@ -134,7 +134,7 @@ func (o observed) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// checkRedirect keeps the password with the server that it was meant for. On its own, net/http would pass it on
+// checkRedirect sends the password only to the server that it was meant for. On its own, net/http would pass it on
 // to another port, to a subdomain, and from https to http.
 func checkRedirect(request *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
@@ -188,12 +188,12 @@ func parseURL(address string) (*url.URL, error) {
 	switch {
 	case err != nil:
 		// The parser's message quotes the address, with any password in it.
-		return nil, errors.New("the URL is malformed\nIn a URL, write a space as %20, and escape the punctuation in a password likewise")
+		return nil, errors.New("the URL is malformed\nIn a URL, write a space as %20, and percent-encode special characters in a password")
 	case u.Scheme == "" || u.Opaque != "" || u.Host == "" && isOwnScheme(u.Scheme):
 		return nil, fmt.Errorf("%q is not a URL\nStart it with https:// or oci://", Redacted(address))
 	}
 	return u, nil
 }
 
-// isOwnScheme is false of the schemes that need a Downloader.
+// isOwnScheme is false for the schemes that need a Downloader.
 func isOwnScheme(scheme string) bool { return scheme == "http" || scheme == "https" || scheme == "oci" }
