@@ -114,7 +114,8 @@ func (c *Catalog) entry(name string, l listing) (*Entry, error) {
 	if yaml.Unmarshal(l.text, &alone) == nil && len(alone) == 1 {
 		return alone[0], nil
 	}
-	// The text may refer to an anchor in another entry. If it is at fault, the whole file gives the line.
+	// The text may refer to an anchor in another entry. If the text is invalid, parsing the whole file gives the line
+	// number.
 	index, err := c.whole()
 	if err != nil {
 		return nil, err

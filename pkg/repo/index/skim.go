@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Public indexes run to tens of megabytes, which a YAML parser needs seconds and hundreds of megabytes for.
+// Public indexes can be tens of megabytes, which a YAML parser needs seconds and hundreds of megabytes for.
 // But programs write them, in block style, where indentation alone shows where each chart, version and field
 // ends. So the code here cuts the text at those places, and parses only the pieces that a question needs.
 // Whatever it does not recognise, it leaves to Parse.
@@ -183,7 +183,7 @@ func (s *skimmer) read(summary *Summary, key, text []byte) bool {
 	return ok
 }
 
-// isOtherKey says whether key is plainly none of a summary's. Quotes, merge keys, flow style and another case
+// isOtherKey says whether key is clearly not a key of a summary. Quotes, merge keys, flow style and another case
 // could each hide one.
 func isOtherKey(key []byte) bool {
 	for i, c := range key {

@@ -45,7 +45,7 @@ func (r Range) Admits(version string) bool {
 }
 
 // Best picks the version that is spelled like the range, or else the highest one in it.
-// If there is none, the error wraps ErrNotFound and says what there is.
+// If there is none, the error wraps ErrNotFound and lists the available versions.
 func (r Range) Best(versions []string) (string, error) {
 	if ranked := r.ranked(versions); len(ranked) > 0 {
 		return ranked[0], nil
