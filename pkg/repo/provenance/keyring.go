@@ -85,7 +85,7 @@ func (k *Keyring) Signer(name string, passphrase func() ([]byte, error)) (*Signe
 	case !ok:
 		return nil, fmt.Errorf("the key %q cannot sign: it has expired, is revoked or is for encryption only", name)
 	case key.PrivateKey == nil || key.PrivateKey.Dummy():
-		return nil, fmt.Errorf("the keyring has only the public half of the key %q\n%s", name, howToExport)
+		return nil, fmt.Errorf("the keyring has only the public part of the key %q\n%s", name, howToExport)
 	case key.PrivateKey.Encrypted && passphrase == nil:
 		return nil, fmt.Errorf("the key %q needs a passphrase", name)
 	case key.PrivateKey.Encrypted:

@@ -60,7 +60,7 @@ func (s *Signer) Sign(metadata *chart.Metadata, fileName string, archive []byte)
 	return append(out.Bytes(), '\n'), nil
 }
 
-// Verify checks that a key in the keyring signed prov, and that prov vouches for this archive under this name.
+// Verify checks that a key in the keyring signed prov, and that prov covers this archive under this name.
 func (k *Keyring) Verify(fileName string, archive, prov []byte) (*Verification, error) {
 	block, _ := clearsign.Decode(textenc.UTF8(prov))
 	if block == nil {
