@@ -40,7 +40,7 @@ func CheckReadinessAnnotations(obj *kube.Object) (warning string, err error) {
 		}
 	}
 	if len(lacking) == 1 {
-		return fmt.Sprintf("it lacks the annotation %s, so its other readiness annotation is not used; both are needed", lacking[0]), nil
+		return fmt.Sprintf("it does not have the annotation %s, so its other readiness annotation is not used; both are needed", lacking[0]), nil
 	}
 	return "", nil
 }
@@ -65,7 +65,7 @@ func readAnnotated(obj *kube.Object) (r reading, annotated bool) {
 	}
 	holds := func(x expression) bool { return x.holds(status.fields) }
 	if i := slices.IndexFunc(failure, holds); i >= 0 {
-		return reading{state: Failed, message: sentence("It meets its condition for failure", failure[i].text)}, true
+		return reading{state: Failed, message: sentence("It meets its failure condition", failure[i].text)}, true
 	}
 	if slices.ContainsFunc(success, holds) {
 		return reading{state: Ready, message: "Ready."}, true
@@ -138,14 +138,14 @@ func parseExpression(text string) (expression, error) {
 		}
 		x.value = inner
 	} else if words := []string{"&&", "||", "{"}; slices.ContainsFunc(words, func(word string) bool { return strings.Contains(x.value, word) }) {
-		return expression{}, errors.New("an expression is one comparison with a fixed value")
+		return expression{}, errors.New("an expression must be one comparison with a fixed value")
 	}
 	return x, nil
 }
 
 // holds reports whether any value at the path satisfies the comparison. A missing field satisfies none.
 func (x expression) holds(status map[string]any) bool {
-	results, _ := x.path.FindResults(status) // a path that does not fit this status finds nothing
+	results, _ := x.path.FindResults(status) // a path that does not match this status gives no values
 	for _, found := range slices.Concat(results...) {
 		if found.IsValid() && found.Interface() != nil && x.accepts(fmt.Sprint(found.Interface())) {
 			return true

@@ -15,7 +15,7 @@ type Strategy string
 // The strategies of Deployments, StatefulSets and DaemonSets.
 const (
 	RollingUpdate Strategy = "RollingUpdate"
-	Recreate      Strategy = "Recreate" // every old pod goes before a new one starts
+	Recreate      Strategy = "Recreate" // every old pod stops before a new one starts
 	OnDelete      Strategy = "OnDelete" // a pod is replaced only when someone deletes it
 )
 
@@ -31,8 +31,8 @@ type Budget struct {
 	Replicas       int      `json:"replicas"` // for a DaemonSet, the nodes that should run it; 0 before it exists
 	MaxSurge       Limit    `json:"maxSurge"`
 	MaxUnavailable Limit    `json:"maxUnavailable"`
-	Ceiling        int      `json:"ceiling"` // the most pods, terminating ones aside
-	Floor          int      `json:"floor"`   // the fewest available pods that the controller itself leaves
+	Ceiling        int      `json:"ceiling"` // replicas + maxSurge: the most pods, not counting terminating ones
+	Floor          int      `json:"floor"`   // replicas - maxUnavailable: the controller keeps this many pods available
 
 	Partition       int  `json:"partition,omitempty"` // a StatefulSet's pods below this ordinal keep their revision
 	Paused          bool `json:"paused,omitempty"`
@@ -61,7 +61,7 @@ func Replaces(before, after *kube.Object) (effect Effect, isWorkload bool) {
 		return Effect{Budget: b, Added: b.Replicas, Starts: b.Replicas > 0 || next.kind == daemonSet}, true
 	}
 	last := parseWorkload(before)
-	next.status = last.status // a DaemonSet's size is in it
+	next.status = last.status // the status holds a DaemonSet's size
 	was, b := last.budget(), next.budget()
 	effect = Effect{
 		Budget:   b,
@@ -72,14 +72,14 @@ func Replaces(before, after *kube.Object) (effect Effect, isWorkload bool) {
 	kept := min(was.Replicas, b.Replicas)
 	if effect.Template {
 		effect.Replaced = b.reach(kept)
-	} else if b.reach(kept) > was.reach(kept) { // resuming, or lowering a partition, lets a held rollout go on
+	} else if b.reach(kept) > was.reach(kept) { // resuming, or lowering a partition, lets a held rollout continue
 		effect.Replaced = max(b.reach(kept)-last.updated(), 0)
 	}
 	effect.Starts = effect.Template || effect.Added > 0 || effect.Replaced > 0
 	return effect, true
 }
 
-// reach is how many of so many pods the controller replaces by itself.
+// reach is how many of the given number of pods the controller replaces by itself.
 func (b Budget) reach(pods int) int {
 	if b.Paused || b.Strategy == OnDelete {
 		return 0
@@ -87,7 +87,7 @@ func (b Budget) reach(pods int) int {
 	return max(pods-b.Partition, 0)
 }
 
-// mayStart is how many new pods fit under the ceiling.
+// mayStart is how many new pods fit under the ceiling (replicas + maxSurge).
 func (b Budget) mayStart(p Pods) int {
 	return max(min(b.Ceiling-p.Total(), b.Replicas-p.New-p.Starting), 0)
 }

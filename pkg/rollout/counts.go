@@ -19,7 +19,7 @@ type podCounts struct {
 	newSet                *workload // a Deployment's
 	// downNodes counts the nodes that are down although a DaemonSet should run there, and brokenNodes names those
 	// that could not run its pod before the deploy either. blockedNodes counts those of both kinds that use up its
-	// budget. Their pods are in no other field.
+	// maxUnavailable or maxSurge. Their pods are in no other field.
 	downNodes, blockedNodes int
 	brokenNodes             []string
 }
@@ -40,8 +40,9 @@ func (t *tracker) countPods(e examiner) podCounts {
 // absentNodes is how many of a DaemonSet's nodes are not waited for.
 func (c *podCounts) absentNodes() int { return c.downNodes + len(c.brokenNodes) }
 
-// countStatus has only the workload's own sums, which do not say whose pods are the unavailable ones. It takes
-// them for new ones. newTemplate says that the template has changed since the controller last observed it.
+// countStatus has only the totals in the workload's status, which do not say whether the unavailable pods are old or
+// new. It assumes that they are new. newTemplate says that the template has changed since the controller last observed
+// it.
 func countStatus(w *workload, newTemplate bool) podCounts {
 	var c podCounts
 	updated := min(w.updated(), w.total())
@@ -58,7 +59,7 @@ func countStatus(w *workload, newTemplate bool) podCounts {
 }
 
 // countSets counts a Deployment's pods as its controller does, by ReplicaSet. These come in one ordered stream,
-// so every sum is one that really held. A pod that its ReplicaSet has been told to drop counts as terminating.
+// so every total was true at some moment. A pod that its ReplicaSet has been told to drop counts as terminating.
 func countSets(w *workload, g *podGroup) podCounts {
 	c := podCounts{newSet: newSetOf(w, g)}
 	from, highest := 0, 0
@@ -82,13 +83,13 @@ func countSets(w *workload, g *podGroup) podCounts {
 		}
 	}
 	if n, _ := strconv.Atoi(c.to); n < highest {
-		c.to = "" // an earlier ReplicaSet that comes back is about to be numbered anew
+		c.to = "" // an earlier ReplicaSet that is used again will soon get a new revision number
 	}
 	return c
 }
 
-// newSetOf goes by the template, as the controller does. Under Recreate or a pause, the Deployment's revision number
-// is still the old ReplicaSet's.
+// newSetOf finds the new ReplicaSet by its template, as the controller does. Under Recreate or a pause, the
+// Deployment's revision number is still the old ReplicaSet's.
 func newSetOf(w *workload, g *podGroup) *workload {
 	var found *workload
 	for _, set := range g.sets.byOwner[w.uid] {
@@ -113,7 +114,7 @@ func countStateful(w *workload, g *podGroup, newTemplate bool, now time.Time) po
 	return c
 }
 
-// countDaemons finds the new revision's hash on a pod that was made from it, which spares reading the history.
+// countDaemons finds the new revision's hash on a pod that was made from it, which avoids reading the history.
 func countDaemons(w *workload, g *podGroup, down, broken map[string]bool, now time.Time) podCounts {
 	var c podCounts
 	pods := g.pods.byOwner[w.uid]
@@ -123,7 +124,7 @@ func countDaemons(w *workload, g *podGroup, down, broken map[string]bool, now ti
 			break
 		}
 	}
-	allUpdated := c.to == "" && w.observed() && w.updated() >= w.replicas() // as after a return to a revision that all still run
+	allUpdated := c.to == "" && w.observed() && w.updated() >= w.replicas() // for example after a rollback to a revision that all pods still run
 	blocked := map[string]bool{}
 	for _, p := range pods {
 		if len(down) > 0 && down[p.daemonNode()] {

@@ -18,7 +18,7 @@ import (
 type reading struct {
 	state   State
 	message string
-	// mayPass marks a failure that its controller may yet overcome, such as Degraded.
+	// mayPass marks a failure that its controller may still recover from, such as Degraded.
 	mayPass bool
 	// unanswered says that no controller has written a status for the present spec.
 	unanswered bool
@@ -69,7 +69,7 @@ func (s customStatus) phaseIs(known ...string) bool {
 	return slices.ContainsFunc(strings.Fields(strings.ToLower(s.phase)), func(word string) bool { return slices.Contains(known, word) })
 }
 
-// mainType is the type of the condition that sums the others up, or "".
+// mainType is the type of the condition that summarizes the others, or "".
 func (s customStatus) mainType() string {
 	main, _ := s.find(func(condition) bool { return true },
 		"Ready", "Available", "Healthy", "Programmed", "Established", "Succeeded", "Complete", "Completed", "Accepted",
@@ -109,8 +109,8 @@ func outOfDate(obj *kube.Object, observed int64) (reading, bool) {
 
 const noStatus = "It has no status: no controller has answered."
 
-// readCustom judges a custom resource. Bad news wins over good, since controllers leave conditions such as
-// Available true while old pods still serve.
+// readCustom judges a custom resource. A sign of failure has priority over a sign of success, since controllers leave
+// conditions such as Available true while old pods still serve.
 func readCustom(obj *kube.Object) reading {
 	if !hasStatus(obj) {
 		return reading{state: Waiting, message: noStatus, unanswered: true}
@@ -119,11 +119,11 @@ func readCustom(obj *kube.Object) reading {
 	if r, stale := outOfDate(obj, s.observedGeneration()); stale {
 		return r
 	}
-	// A condition that was last set for an earlier spec says nothing against this one.
+	// A condition that was last set for an earlier spec is not evidence that the current spec fails.
 	s.conditions = slices.DeleteFunc(s.conditions, func(c condition) bool {
 		return c.Type != s.mainType() && c.ObservedGeneration != 0 && c.ObservedGeneration < obj.GetGeneration()
 	})
-	if r := cmp.Or(s.failure(), s.pause(), s.workUnderWay(), s.degradation(), s.readiness(obj)); r.state != "" {
+	if r := cmp.Or(s.failure(), s.pause(), s.workInProgress(), s.degradation(), s.readiness(obj)); r.state != "" {
 		return r
 	}
 	return reading{state: Waiting, message: sentence("Its status does not say whether it is ready", s.phaseText), unreadable: true}
@@ -131,7 +131,7 @@ func readCustom(obj *kube.Object) reading {
 
 func (c condition) sentence() string { return sentence(c.Type+" is "+c.Status, c.Reason, c.Message) }
 
-// failure finds a controller's last word.
+// failure finds a failure that the controller reports as final.
 func (s customStatus) failure() reading {
 	if c, found := s.find(condition.holds, "Stalled", "Failed", "InvalidSpec"); found {
 		return reading{state: Failed, message: c.sentence()}
@@ -161,7 +161,7 @@ func (s customStatus) pause() reading {
 	return reading{}
 }
 
-func (s customStatus) workUnderWay() reading {
+func (s customStatus) workInProgress() reading {
 	if s.phaseIs("pending", "creating", "progressing", "initializing", "provisioning", "starting", "updating", "upgrading", "upgrade",
 		"reconciling", "deploying", "installing", "applying", "connecting", "waiting", "setting", "restarted", "progress", "not", "notready") {
 		return reading{state: Waiting, message: sentence(s.phaseText)}
@@ -177,7 +177,7 @@ func (s customStatus) workUnderWay() reading {
 	return reading{}
 }
 
-// degradation counts only when no work is under way, since some operators are Degraded all through an update.
+// degradation counts only when no work is in progress, since some operators are Degraded all through an update.
 func (s customStatus) degradation() reading {
 	if c, found := s.find(condition.holds, "Degraded", "Failure"); found {
 		return reading{state: Failed, message: c.sentence(), mayPass: true}
@@ -216,7 +216,7 @@ func (s customStatus) readiness(obj *kube.Object) reading {
 		return reading{state: Waiting, message: fmt.Sprintf("Only %d of %d replicas are ready.", readyReplicas, wanted)}
 	case hasReplicas && wantsReplicas:
 		return ready
-	case len(s.fields) == 1 && generationIn(s.fields) != 0: // its controller has nothing to say but that it has seen the spec
+	case len(s.fields) == 1 && generationIn(s.fields) != 0: // its controller reports only that it has seen the spec
 		return ready
 	}
 	return reading{}

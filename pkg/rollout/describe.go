@@ -49,7 +49,7 @@ func complete(w *workload) bool {
 func completeSentence(w *workload) string {
 	switch n := w.replicas(); {
 	case n == 0 && w.kind == daemonSet:
-		return "No node is meant to run it."
+		return "No node is selected to run it."
 	case n == 0:
 		return "Scaled to zero."
 	default:
@@ -65,7 +65,7 @@ func describeHeld(w *workload, b Budget, c *podCounts) (State, string) {
 	atRest := c.Starting == 0 && c.Terminating == 0 && c.Total() == b.Replicas-c.absentNodes()
 	switch {
 	case b.Paused:
-		return held(w.updated(), "a pause: 'kubectl rollout resume' goes on")
+		return held(w.updated(), "a pause: continue with 'kubectl rollout resume'")
 	case !atRest:
 	case c.absentNodes() > 0 && c.old() == 0:
 		return Ready, fmt.Sprintf("%d of %d updated and available; %s.", c.New, b.Replicas, absentNodesText(c))
@@ -74,9 +74,9 @@ func describeHeld(w *workload, b Budget, c *podCounts) (State, string) {
 		return held(c.New, "OnDelete: a pod is replaced when you delete it")
 	case c.blockedNodes > 0 && c.OldUnready == 0 && c.blockedNodes >= max(b.MaxUnavailable.Pods, b.MaxSurge.Pods):
 		if len(c.brokenNodes) > 0 {
-			return held(c.New, "a budget that is used up: "+absentNodesText(c))
+			return held(c.New, "maxUnavailable or maxSurge, which is used up: "+absentNodesText(c))
 		}
-		return held(c.New, counted(c.blockedNodes, "node that is down and uses", "nodes that are down and use")+" up the budget")
+		return held(c.New, counted(c.blockedNodes, "node that is down and uses", "nodes that are down and use")+" up maxUnavailable or maxSurge")
 	case b.Partition > 0 && c.New >= b.reach(b.Replicas) && !slices.ContainsFunc(c.stale, w.replaces):
 		return held(c.New, fmt.Sprint("partition ", b.Partition))
 	}
@@ -103,14 +103,14 @@ func (w *workload) replaces(p *pod) bool {
 	return p.ordinal()-w.spec.Ordinals.Start >= w.spec.UpdateStrategy.RollingUpdate.Partition
 }
 
-// statefulSentence names the pod that holds a StatefulSet up, if there is one.
+// statefulSentence names the pod that blocks a StatefulSet, if there is one.
 func statefulSentence(w *workload, b Budget, c *podCounts) string {
 	unready := func(p *pod) bool { return !p.ready }
 	if p := firstPod(c.leaving, nil); p != nil {
 		return fmt.Sprintf("Waiting for %s to stop.", p.name)
 	}
 	if p := firstPod(c.fresh, unready); p != nil && c.old() > 0 && b.Strategy == RollingUpdate {
-		return fmt.Sprintf("Holding: the next old pod can go once %s is available.", p.name)
+		return fmt.Sprintf("Holding: the next old pod can stop once %s is available.", p.name)
 	} else if p != nil {
 		return fmt.Sprintf("Waiting for %s to become available.", p.name)
 	}
@@ -118,7 +118,7 @@ func statefulSentence(w *workload, b Budget, c *podCounts) string {
 		return fmt.Sprintf("Holding: the controller waits for %s, an old pod that is not ready.", p.name)
 	}
 	if w.total() > b.Replicas {
-		return "Stopping the pods beyond the new count."
+		return "Stopping the pods above the new replica count."
 	}
 	return ""
 }
@@ -131,30 +131,30 @@ func waitingSentence(b Budget, p Pods, warming bool) string {
 	case b.Strategy == Recreate && p.New+p.Starting == 0 && old+p.Terminating > 0:
 		return "Holding: every old pod must be gone before a new one starts."
 	case rolling && b.mayStart(p) > 0:
-		return "Starting new pods: there is room under the ceiling."
+		return "Starting new pods: the ceiling (maxSurge) allows more."
 	case rolling && b.mayStop(p) > 0 && p.OldUnready > 0:
 		return "Stopping old pods that are not available anyway."
 	case rolling && b.mayStop(p) > 0:
-		return "Stopping old pods: more are available than the floor needs."
+		return "Stopping old pods: the floor (maxUnavailable) allows it."
 	case p.Starting > 0 && b.MinReadySeconds > 0 && warming:
 		return fmt.Sprintf("Holding: a new pod is available once it has been ready for %ds.", b.MinReadySeconds)
 	case p.Starting > 0 && rolling:
-		return "Holding: an old pod can go once a new one is available."
+		return "Holding: an old pod can stop once a new one is available."
 	case p.Starting > 0:
 		return fmt.Sprintf("Waiting for %s to become available.", counted(p.Starting, "new pod", "new pods"))
 	case missing > 0 && old == 0:
 		return fmt.Sprintf("Waiting for %s to be created.", counted(missing, "pod", "pods"))
 	case old > 0:
-		return "Waiting for old pods to go."
+		return "Waiting for old pods to stop."
 	case missing < 0:
-		return "Stopping the pods beyond the new count."
+		return "Stopping the pods above the new replica count."
 	case p.Terminating > 0:
 		return "The last old pods are stopping."
 	}
 	return unconfirmed
 }
 
-// firstPod returns the pod with the least name among those that match, so that the choice does not flicker.
+// firstPod returns the pod whose name sorts first among those that match, so that the choice is stable.
 func firstPod(pods []*pod, match func(*pod) bool) *pod {
 	var first *pod
 	for _, p := range pods {

@@ -13,7 +13,7 @@ const (
 	reportPause = 500 * time.Millisecond
 )
 
-// evaluator judges all the targets of a wait together, since one may fail only because another has yet to start.
+// evaluator judges all the targets of a wait together, since one may fail only because another has not started yet.
 // Like its trackers it does no I/O and reads no clock.
 type evaluator struct {
 	*diagnostics
@@ -81,7 +81,7 @@ func newEvaluator(targets []Target, opts Options, emit func(Event), now time.Tim
 	return e
 }
 
-// start judges each target by the version at hand, and keeps open those that need more.
+// start judges each target by the version that is already known, and keeps open those that are not ready yet.
 func (e *evaluator) start() {
 	for _, t := range e.trackers {
 		e.measure(t, e.began)
@@ -132,7 +132,7 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 	if e.outage.watches > 0 {
 		return nil
 	}
-	for _, t := range trackers { // all of them at each tick, which is far shorter than any grace
+	for _, t := range trackers { // all of them at each tick, which is far shorter than any grace period
 		if t.starting(now) {
 			e.starting.note(t, now)
 		} else if t.Blocking && t.symptom.reason != CrashLoop && !t.symptom.due.IsZero() && t.progress.State == Waiting {
@@ -145,7 +145,7 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 			continue
 		}
 		// The state before this change decides, since the other party's rollout may be complete already.
-		t.failure = nil // an outage may have voided the last one
+		t.failure = nil // an outage may have made the last one invalid
 		if t.workload != nil {
 			t.failure = t.supersededOrGone()
 		}
@@ -166,8 +166,8 @@ func (e *evaluator) evaluate(trackers []*tracker, now time.Time) *tracker {
 	return failed
 }
 
-// decide sets the target's failure, if it has one. A limit that passes with nothing known against a target ends
-// only the wait for it.
+// decide sets the target's failure, if it has one. If a time limit passes and the target has no known problem, only the
+// wait for that target ends.
 func (e *evaluator) decide(t *tracker, now time.Time) {
 	if e.opts.Timeout > 0 && now.Sub(e.began) >= e.opts.Timeout && t.Blocking {
 		if t.progress.Settling {
@@ -194,7 +194,7 @@ func (t *tracker) explains(other *tracker) bool {
 func (e *evaluator) report(t *tracker, now time.Time) {
 	last := e.reports[t]
 	over := t.progress.State != Waiting
-	// A controller mostly answers in a moment. The objects that never get an answer are reported together, at the end.
+	// A controller usually answers in a moment. The objects that never get an answer are reported together, at the end.
 	if t.reading.unanswered && t.failure == nil && (over || t.mayHaveNoController() || now.Sub(e.began) < briefGrace) {
 		return
 	}
@@ -214,7 +214,7 @@ func (e *evaluator) report(t *tracker, now time.Time) {
 	e.emit(event)
 }
 
-// waiting reports whether any target still holds the wait up.
+// waiting reports whether any target is still being waited for.
 func (e *evaluator) waiting() bool {
 	return slices.ContainsFunc(e.open, func(t *tracker) bool { return t.Blocking && t.progress.State == Waiting })
 }
@@ -253,7 +253,7 @@ func (e *evaluator) outcome(now time.Time) *Outcome {
 }
 
 // take applies a change in a collection of targets to those of them that are in byName. If the change is a whole
-// list, the ones that it lacks are gone.
+// list, the targets that are not in it have been deleted.
 func take(byName map[string]*tracker, u kube.Update, whole bool, now time.Time, touched func(*tracker)) {
 	present := map[string]bool{}
 	for _, obj := range u.Deleted {

@@ -48,7 +48,7 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 			miss("pods", "list pods", err)
 		}
 	} else if t.group.podState == unavailable {
-		evidence.Missing = append(evidence.Missing, "pods: that needs the rights to list and watch them")
+		evidence.Missing = append(evidence.Missing, "pods: that needs permission to list and watch them")
 	}
 	subjects := []types.UID{t.current.GetUID()}
 	if set := t.counts.newSet; set != nil {
@@ -81,7 +81,7 @@ func collectEvidence(ctx context.Context, client *kube.Client, t *tracker) {
 }
 
 // losesItsPods reports whether obj is a Job whose pods may be deleted as soon as it fails: by its TTL, or by its
-// controller, since they would go on restarting.
+// controller, since they would keep restarting.
 func losesItsPods(obj *kube.Object) bool {
 	return kube.Expires(obj) || kube.RefOf(obj).IsJob() && nested.Get[string](templateOf(obj), "spec", "restartPolicy") == string(corev1.RestartPolicyOnFailure)
 }

@@ -17,6 +17,6 @@ func ExampleSimulate() {
 	fmt.Println(last.Message)
 	// Output:
 	// at most 3 pods, at least 1 available
-	// Starting new pods: there is room under the ceiling.
+	// Starting new pods: the ceiling (maxSurge) allows more.
 	// 2 of 2 updated and available.
 }

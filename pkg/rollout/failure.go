@@ -24,7 +24,7 @@ const (
 type Failure struct {
 	Ref      kube.Ref `json:"ref"`
 	Reason   Reason   `json:"reason"`
-	Cause    string   `json:"cause"` // one line, with no full stop
+	Cause    string   `json:"cause"` // one line, with no period at the end
 	Evidence Evidence `json:"evidence,omitzero"`
 }
 
@@ -35,7 +35,7 @@ func (f *Failure) Superseded() bool { return f.Reason == Overtaken }
 
 // Evidence is what the cluster knew about a failure, collected before an undo removes it.
 type Evidence struct {
-	Pod        string         `json:"pod,omitempty"`   // the pod that stands for all that fail in this way
+	Pod        string         `json:"pod,omitempty"`   // one example of the pods that fail in this way
 	Alike      int            `json:"alike,omitempty"` // how many others do
 	Containers []Container    `json:"containers,omitempty"`
 	Events     []ClusterEvent `json:"events,omitempty"` // the last few warnings, oldest first

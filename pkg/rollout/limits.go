@@ -11,17 +11,17 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// How long a fault must last before it is a verdict. A kubelet tries a failed pull again after about 10, 20 and
+// How long a fault must last before the rollout fails. A kubelet tries a failed pull again after about 10, 20 and
 // 40 seconds, and restarts a container at once and then after the same pauses.
 const (
-	briefGrace    = 2 * time.Second  // for what no retry can mend
+	briefGrace    = 2 * time.Second  // for faults that a retry cannot fix
 	pullGrace     = 15 * time.Second // with enoughPulls
 	longPullGrace = 30 * time.Second // with one try fewer
 	flakyGrace    = 45 * time.Second // with enoughPulls, when the registry or the network may be at fault
 	enoughPulls   = 3
 
 	crashGrace     = 10 * time.Second // with enoughRestarts
-	longCrashGrace = 45 * time.Second // however few restarts were seen
+	longCrashGrace = 45 * time.Second // even if only a few restarts were seen
 	enoughRestarts = 3
 	minUptime      = 2 * time.Second // beyond its last run, for a container that has exited
 	maxUptime      = 30 * time.Second
@@ -32,9 +32,9 @@ const (
 	configGrace      = 30 * time.Second
 	refusalGrace     = 15 * time.Second
 	longRefusalGrace = 2 * time.Minute  // when a webhook does not answer, or a quota may have room again
-	degradedGrace    = 10 * time.Second // for a custom resource's failure that may pass
-	answerGrace      = 5 * time.Second  // for a controller's first sign of life
-	outageGrace      = time.Minute      // for a Deployment whose deadline passed while the API server was away
+	degradedGrace    = 10 * time.Second // for a custom resource's failure that may be temporary
+	answerGrace      = 5 * time.Second  // for a controller's first status update
+	outageGrace      = time.Minute      // for a Deployment whose deadline passed while the API server was unreachable
 )
 
 const (
@@ -45,8 +45,8 @@ const (
 )
 
 // restartDelay is the longest that a kubelet may take to restart a container that has exited after so many restarts.
-// Its back-off starts at 10 s and doubles up to 5 min. It then sleeps for up to half as long again, 30 s at most,
-// and a status may say nothing of either.
+// Its back-off starts at 10 s and doubles up to 5 min. It then sleeps for up to 50% longer, 30 s at most, and the pod's
+// status may show neither delay.
 func restartDelay(restarts int32) time.Duration {
 	const timeToStart = 15 * time.Second
 	if restarts <= 0 {
@@ -96,7 +96,8 @@ func (p *pod) withinAllowance(minReady time.Duration, now time.Time) bool {
 	})
 }
 
-// timeToRecover is the longest that a pod may need to become ready once what it has been crashing for is there.
+// timeToRecover is the longest that a pod may need to become ready once the missing dependency that made it crash is
+// available.
 func (p *pod) timeToRecover() time.Duration {
 	var longest time.Duration
 	for _, c := range p.containers {
@@ -108,7 +109,7 @@ func (p *pod) timeToRecover() time.Duration {
 }
 
 // noteAllowance notes the present moment if a new pod is pulling an image or is within its allowance. That time
-// counts against no limit but the user's.
+// counts only against the user's own timeout.
 func (t *tracker) noteAllowance(e examiner) {
 	minReady := time.Duration(t.progress.Budget.MinReadySeconds) * time.Second
 	allowed := slices.ContainsFunc(t.counts.fresh, func(p *pod) bool { return p.withinAllowance(minReady, e.now) || e.mayBePulling(p) })

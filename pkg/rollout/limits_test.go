@@ -274,7 +274,7 @@ func TestWhatWasBrokenBefore(t *testing.T) {
 	})
 	t.Run("a full node that uses up the budget", func(t *testing.T) {
 		ends(t, deploy(2, append(old, daemonPod(3, "2", "", unschedulable))...), 1,
-			"0 of 3 updated, held by a budget that is used up: node node-3 cannot run its pod, as before this deploy.")
+			"0 of 3 updated, held by maxUnavailable or maxSurge, which is used up: node node-3 cannot run its pod, as before this deploy.")
 	})
 	t.Run("a node on which it crashes", func(t *testing.T) {
 		deploy(2, append(updated, daemonPod(3, "2", waitingFor("CrashLoopBackOff", "")))...).expect(t, "", 46, 46)
@@ -293,15 +293,15 @@ func TestWhatWasBrokenBefore(t *testing.T) {
 		const half = "{spec: {replicas: 2}, status: {replicas: 2, updatedReplicas: 2, availableReplicas: 1}}"
 		sc := newScenario(Options{}, Target{Object: workloadObject(statefulSet, "web", half), Before: workloadObject(statefulSet, "web", noProbes, half), Blocking: true})
 		sc.at(1, podObject("web", 0, running, podIsReady), podObject("web", 1, "", unschedulable))
-		ends(t, sc, 1, "1 of 2 updated and available; 1 pod cannot be scheduled, and as many were missing before.")
+		ends(t, sc, 1, "1 of 2 updated and available; 1 pod cannot be scheduled, and the same number was missing before this deploy.")
 	})
 }
 
 func TestOutages(t *testing.T) {
 	away := errors.New("connection refused")
 	outage := func(sc *scenario, from, to float64) {
-		sc.do(from, func(now time.Time) { sc.loseSight(away, now) })
-		sc.do(to, func(now time.Time) { sc.regainSight(now) })
+		sc.do(from, func(now time.Time) { sc.beginOutage(away, now) })
+		sc.do(to, func(now time.Time) { sc.endOutage(now) })
 	}
 	t.Run("no grace or limit ends in one", func(t *testing.T) {
 		sc := statefulSets("web")
@@ -325,7 +325,7 @@ func TestOutages(t *testing.T) {
 	for timeout, want := range map[time.Duration]time.Duration{0: 11 * time.Minute, 2 * time.Minute: 2 * time.Minute, time.Hour: time.Hour} {
 		t.Run(fmt.Sprint("one that lasts, with timeout ", timeout), func(t *testing.T) {
 			sc := newScenario(Options{Timeout: timeout}, blocking(workloadObject(statefulSet, "web")))
-			sc.loseSight(away, scenarioStart.Add(time.Minute))
+			sc.beginOutage(away, scenarioStart.Add(time.Minute))
 			early, late := sc.outageError(scenarioStart.Add(want-time.Second)), sc.outageError(scenarioStart.Add(want))
 			if early != nil || late == nil || !errors.Is(late, kube.ErrUnknownOutcome) {
 				t.Errorf("got %v, and then %v", early, late)

@@ -121,7 +121,7 @@ func (f *LogFollower) stream(pod, container string) error {
 	w := f.opts.Open(pod, container)
 	defer func() { _ = w.Close() }()
 
-	// The log of a container that still runs has no end, so a silence after Finish stands for one.
+	// The log of a container that still runs has no end, so a pause in the output after Finish counts as the end.
 	const silence = time.Second
 	quiet := time.AfterFunc(silence, cancel)
 	quiet.Stop()
@@ -129,7 +129,7 @@ func (f *LogFollower) stream(pod, container string) error {
 
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, longestLogLine)
-	// After an error the scanner hands out the part of a line that it has, which might be a part of a secret.
+	// After an error the scanner returns an incomplete line, which might be a part of a secret.
 	for lines.Scan() && lines.Err() == nil {
 		if _, err := io.WriteString(w, lines.Text()+"\n"); err != nil {
 			return err

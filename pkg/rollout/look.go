@@ -39,7 +39,7 @@ func look(ctx context.Context, client *kube.Client, e *evaluator, again bool) (*
 	refusals := make([]error, len(e.trackers))
 	for i, t := range e.trackers {
 		if !again || t.Object.GetUID() != "" && !isCustom(t.ref) && t.Object.Object["status"] == nil {
-			continue // a kind with no status is ready by existing
+			continue // a kind with no status is ready as soon as it exists
 		}
 		group.Go(func() error {
 			obj, err := client.Get(ctx, t.Resource, t.ref.Namespace, t.ref.Name)
@@ -76,7 +76,8 @@ func look(ctx context.Context, client *kube.Client, e *evaluator, again bool) (*
 	return outcome, err
 }
 
-// judgeAtOnce corrects a measured target for a look that has no past and will not wait for any grace.
+// judgeAtOnce corrects a measured target for a single check, which has no history and does not wait for any grace
+// period.
 func (t *tracker) judgeAtOnce(now time.Time) {
 	p := &t.progress
 	switch {
@@ -105,7 +106,7 @@ func HasCrashed(obj *kube.Object) bool {
 }
 
 // crashLoopAmong names a container that has restarted again and again, or for lack of memory, and has not stayed up
-// since for as long as a kubelet asks before it forgets the back-off. It returns "" if there is none.
+// since for long enough that the kubelet resets its back-off. It returns "" if there is none.
 func crashLoopAmong(pods []*pod, now time.Time) string {
 	const forgottenAfter = 10 * time.Minute
 	loops := func(c container) bool {
@@ -126,7 +127,7 @@ func crashLoopAmong(pods []*pod, now time.Time) string {
 	return sentence(fmt.Sprintf("container %s of pod %s has crashed %d times", c.Name, p.name, c.RestartCount), exitText(c.lastExit()))
 }
 
-// read fills a pod group once. What we may not list is done without.
+// read fills a pod group once. It skips what we are not allowed to list.
 func (g *podGroup) read(ctx context.Context, client *kube.Client, withSets bool) error {
 	var pods, sets *kube.List
 	var group errgroup.Group

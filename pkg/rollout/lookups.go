@@ -12,8 +12,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// lookUpExpectations reads, before a wait, whether anything will ever answer the targets that may have nothing to
-// wait for. Workloads need no request.
+// lookUpExpectations reads, before a wait, whether a controller will ever act on the targets for which that is not
+// certain. Workloads need no request.
 func lookUpExpectations(ctx context.Context, client *kube.Client, trackers []*tracker) {
 	silent, unbound := map[kube.Resource][]*tracker{}, map[string][]*tracker{}
 	for _, t := range trackers {
@@ -57,7 +57,7 @@ func othersHaveStatus(ctx context.Context, client *kube.Client, res kube.Resourc
 	return err == nil && slices.ContainsFunc(list.Items, hasStatus)
 }
 
-// bindsOnFirstUse also accepts a class that we may not read, so that a missing right fails nothing.
+// bindsOnFirstUse also accepts a class that we may not read, so that a missing permission does not cause a failure.
 func bindsOnFirstUse(ctx context.Context, client *kube.Client, name string) bool {
 	if name == "" {
 		return false
@@ -84,8 +84,8 @@ func (t *tracker) mounts(claim kube.Ref) bool {
 		slices.ContainsFunc(kube.ClaimsOf(t.current), func(c kube.Claim) bool { return c.Covers(claim.Name) })
 }
 
-// markStatusless finds the custom resources whose kind has no status subresource. A deploy has made the discovery
-// already. Without it, each gets the short wait for an answer.
+// markStatusless finds the custom resources whose kind has no status subresource. A deploy has already run discovery.
+// Without discovery, each resource gets a short wait for a status.
 func markStatusless(ctx context.Context, client *kube.Client, trackers []*tracker) {
 	silent := slices.DeleteFunc(slices.Clone(trackers), func(t *tracker) bool { return !lacksStatus(t.current) })
 	if len(silent) == 0 {

@@ -52,7 +52,7 @@ func (t *tracker) measureWorkload(e examiner, last Progress) {
 	over, wasOver := p.State == Ready || p.State == Held, last.State == Ready || last.State == Held
 	switch {
 	case over && !p.Budget.Paused && crashing:
-		p.State, p.Message = Waiting, "Waiting to see that a container that has exited stays up."
+		p.State, p.Message = Waiting, "A container has exited. Waiting to see whether it now keeps running."
 	case p.State == Waiting && wasOver && !crashing:
 		*p = last // our rollout is over, and an autoscaler or an eviction does not reopen it
 		return
@@ -94,7 +94,7 @@ func (t *tracker) measureOther(e examiner, last Progress) {
 	p := &t.progress
 	t.reading = readStatus(t.current, t.hook)
 	if t.Blocking && t.statusPredatesWrite() && (t.reading.state == Failed || t.reading.state == Ready && e.now.Sub(t.began) < answerGrace) {
-		t.reading = reading{state: Waiting, message: sentence("Its status is unchanged, and may be about the earlier spec", t.reading.message)}
+		t.reading = reading{state: Waiting, message: sentence("Its status is unchanged, and may describe the previous spec", t.reading.message)}
 	}
 	p.State, p.Message = t.reading.state, t.reading.message
 	if t.self != nil {
@@ -140,8 +140,8 @@ func (t *tracker) statusPredatesWrite() bool {
 		reflect.DeepEqual(t.Before.Object["status"], t.current.Object["status"]) && parseCustomStatus(t.current).observedGeneration() == 0
 }
 
-// noteMessage counts a new message as progress. A controller that goes round in circles, or puts the time in its
-// message, is not making any.
+// noteMessage counts a new message as progress. A controller that repeats earlier messages, or only changes the time in
+// its message, is not making progress.
 func (t *tracker) noteMessage(now time.Time) {
 	const mostMessages = 50
 	if !t.said[t.progress.Message] && (len(t.said) < mostMessages || t.ref.IsJob()) {
@@ -149,7 +149,7 @@ func (t *tracker) noteMessage(now time.Time) {
 	}
 }
 
-// examineDegradation gives a failure that may pass its grace.
+// examineDegradation gives a grace period to a failure that may be temporary.
 func (t *tracker) examineDegradation(e examiner) {
 	if !t.reading.mayPass || !t.Blocking {
 		t.degradedAt = time.Time{}

@@ -90,7 +90,7 @@ func (g *podGroup) updateSets(u kube.Update, touched func(types.UID)) {
 	}
 }
 
-// diagnostics holds what is read only when something stalls. The rights to all of it are optional.
+// diagnostics holds what is read only when something stalls. The user does not need permission to read any of it.
 type diagnostics struct {
 	eventState map[string]readState // by namespace
 	warnings   map[warningKey]warning
@@ -114,7 +114,7 @@ type warning struct {
 	last time.Time // on the cluster's clock
 }
 
-// The reasons of the Events that say what no status does.
+// The reasons of the Events that report problems which no status shows.
 const (
 	failedCreate = "FailedCreate"
 	failedMount  = "FailedMount"

@@ -9,15 +9,15 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// outage is a time in which some of the watches that verdicts rest on cannot be read.
+// outage is a time in which some of the watches that verdicts depend on cannot be read.
 type outage struct {
 	watches int // how many
 	since   time.Time
 	cause   error
 }
 
-// loseSight stops all verdicts until regainSight has been called as often.
-func (e *evaluator) loseSight(cause error, now time.Time) {
+// beginOutage stops all verdicts until endOutage has been called as often.
+func (e *evaluator) beginOutage(cause error, now time.Time) {
 	if e.outage.watches == 0 {
 		e.outage.since = now
 	}
@@ -25,8 +25,9 @@ func (e *evaluator) loseSight(cause error, now time.Time) {
 	e.outage.cause = cause
 }
 
-// regainSight takes the time of the outage off the limits, since kubelets and controllers could do nothing either.
-func (e *evaluator) regainSight(now time.Time) {
+// endOutage extends the time limits by the length of the outage, since kubelets and controllers could do nothing
+// either.
+func (e *evaluator) endOutage(now time.Time) {
 	e.outage.watches--
 	if e.outage.watches > 0 {
 		return
@@ -54,8 +55,8 @@ func (e *evaluator) outageError(now time.Time) *kube.OutageError {
 	return &kube.OutageError{Lasted: lasted, Err: e.outage.cause}
 }
 
-// confirm reports whether the API server still answers, before a failure is believed. A connection that has died
-// in silence looks like a rollout that stands still. If there is no answer, an outage begins.
+// confirm reports whether the API server still answers, before a failure is reported. A connection that broke without
+// an error looks like a stalled rollout. If there is no answer, an outage begins.
 func (w *watcher) confirm(ctx context.Context, t *tracker) bool {
 	read := func() error {
 		attempt, cancel := context.WithTimeout(kube.WithFewRetries(ctx), 2*evidenceTime)
@@ -70,11 +71,11 @@ func (w *watcher) confirm(ctx context.Context, t *tracker) bool {
 	if err == nil {
 		return true
 	}
-	w.loseSight(err, began)
+	w.beginOutage(err, began)
 	go func() {
 		for kube.Sleep(ctx, time.Second) == nil {
 			if read() == nil {
-				_ = w.send(ctx, func() { w.regainSight(time.Now()) })
+				_ = w.send(ctx, func() { w.endOutage(time.Now()) })
 				return
 			}
 		}

@@ -32,13 +32,13 @@ type Options struct {
 	// Settle is how long a workload's first new pod must stay up before its rollout succeeds. With nil, that is 10 s
 	// for a workload with no readiness or startup probe, and nothing for the others.
 	Settle *time.Duration
-	// WaitForJobs waits until Jobs are complete. Otherwise a Job that has not failed holds nothing up.
+	// WaitForJobs waits until Jobs are complete. Otherwise a Job that has not failed is not waited for.
 	WaitForJobs bool
 	// DeleteStuckPod, if set, is asked to delete each unready pod that a failed revision has left in a StatefulSet,
-	// whose controller would wait for it for ever. It is for a rollback, and for a deploy that follows a failed one.
+	// whose controller would wait for it forever. It is for a rollback, and for a deploy that follows a failed one.
 	DeleteStuckPod func(pod *kube.Object) error
 	// OnShortage is called at most once for a workload, when its new pods lack something that other pods may hold.
-	// It runs on Watch's goroutine, and the grace for that workload starts when it returns.
+	// It runs on Watch's goroutine, and the grace period for that workload starts when it returns.
 	OnShortage func(Shortage)
 }
 

@@ -32,14 +32,14 @@ type pod struct {
 	unscheduled string    // the scheduler's reason
 	nominated   bool      // the scheduler is making room for it
 	rejection   string    // why its kubelet has refused to run it
-	acceptedAt  time.Time // when it was first seen to be past that danger, or to wait for a node
+	acceptedAt  time.Time // when it was first seen to be past the point where a kubelet can reject it, or to wait for a node
 	containers  []container
 	allowances  map[string]time.Duration // by container
 }
 
 type container struct {
 	corev1.ContainerStatus
-	lasting     bool      // it is meant to run for ever, so that any exit is a crash
+	lasting     bool      // it is meant to keep running, so that any exit is a crash
 	since       time.Time // when it began to have the present kind of fault, or none
 	pullCause   string    // kept, because the back-off that follows a failed pull may not repeat it
 	failedPulls int
@@ -109,7 +109,8 @@ func (p *pod) parseAdmission(status corev1.PodStatus, last *pod, now time.Time) 
 	}
 }
 
-// onOurClock places a time from the cluster, which is cut to seconds. A change that we witness is just past.
+// onOurClock converts a time from the cluster, which is truncated to seconds. A change that we see as it happens counts
+// as very recent.
 func onOurClock(stamp time.Time, witnessed bool, now time.Time) time.Time {
 	if stamp.After(now) || witnessed && now.Sub(stamp) > 2*time.Second {
 		return now
@@ -128,7 +129,7 @@ func parseContainer(status corev1.ContainerStatus, last *container, witnessed bo
 		c.restartedAt = now
 	}
 	if running := status.State.Running; running != nil && (last == nil || last.State.Running == nil || restarted) {
-		// The second that the stamp has lost must not count as time that the container has stayed up.
+		// The part of a second that the timestamp has lost must not count as time that the container has stayed up.
 		c.upSince = onOurClock(running.StartedAt.Add(time.Second), witnessed, now)
 	}
 	return c
@@ -184,13 +185,14 @@ func (p *pod) started() int {
 	return n
 }
 
-// beingCreated reports whether the pod has a node, which has yet to start anything in it.
+// beingCreated reports whether the pod has a node, which has not started any of its containers yet.
 func (p *pod) beingCreated() bool {
 	return p.node != "" && p.active() && p.started() == 0 &&
 		!slices.ContainsFunc(p.containers, func(c container) bool { return c.fault() != "" })
 }
 
-// creatingContainers reports whether the pod's node is busy with a container that has no fault, pulling its image say.
+// creatingContainers reports whether the pod's node is busy with a container that has no fault, for example pulling its
+// image.
 func (p *pod) creatingContainers() bool {
 	return p.beingCreated() || slices.ContainsFunc(p.containers, func(c container) bool { return c.waiting() == "ContainerCreating" })
 }

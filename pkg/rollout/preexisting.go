@@ -11,7 +11,7 @@ import (
 )
 
 // shortfallBefore is how many pods a workload lacked before the deploy. It is 0 for one that had none available,
-// since then the workload was broken and not the place where it runs, and outside a deploy.
+// since then the workload itself was broken and not its nodes. It is also 0 outside a deploy.
 func (t *tracker) shortfallBefore() int {
 	if t.Before == nil && (t.Desired == nil || !t.untouched) {
 		return 0
@@ -24,7 +24,7 @@ func (t *tracker) shortfallBefore() int {
 }
 
 // findBrokenNode reports whether it has found one more node that could not run a DaemonSet's pod before the deploy
-// either. The controller deletes such a pod at once, so mostly only their number is known, from the earlier status.
+// either. The controller deletes such a pod at once, so usually only their number is known, from the earlier status.
 func (t *tracker) findBrokenNode(now time.Time) bool {
 	if t.ref.Kind != daemonSet || t.shortfall == 0 {
 		return false
@@ -44,7 +44,8 @@ func (t *tracker) findBrokenNode(now time.Time) bool {
 	if t.workingNodes[node] || t.brokenNodes[node] || !lacksRoom && !s.isDue(now) {
 		return false
 	}
-	// The new template is not to blame if it runs elsewhere, or asks a node for no more than one that does.
+	// The new template is not the cause if it runs on other nodes, or if it needs no more from a node than a template
+	// that does.
 	fitsElsewhere := func(p *pod) bool { return p.ready && reflect.DeepEqual(demandsOf(p.object), demandsOf(s.pod.object)) }
 	if c.New == 0 && (!lacksRoom || !slices.ContainsFunc(c.stale, fitsElsewhere)) {
 		return false
@@ -63,7 +64,7 @@ func demandsOf(pod *kube.Object) []any {
 }
 
 // describeShortfall recognises a Deployment or a StatefulSet that has replaced every pod, and lacks only as many
-// as it did before, for want of a node. It returns "" for any other.
+// as it did before, because no node can run them. It returns "" for any other.
 func (t *tracker) describeShortfall() string {
 	c, replicas := &t.counts, t.progress.Budget.Replicas
 	if t.ref.Kind == daemonSet || !t.newTemplate || t.shortfall == 0 || !t.workload.observed() {
@@ -73,5 +74,5 @@ func (t *tracker) describeShortfall() string {
 	if c.New == 0 || c.old()+c.Terminating > 0 || unscheduled == 0 || unscheduled > t.shortfall || c.New+unscheduled != replicas {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d updated and available; %s cannot be scheduled, and as many were missing before.", c.New, replicas, counted(unscheduled, "pod", "pods"))
+	return fmt.Sprintf("%d of %d updated and available; %s cannot be scheduled, and the same number was missing before this deploy.", c.New, replicas, counted(unscheduled, "pod", "pods"))
 }

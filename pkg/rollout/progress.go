@@ -15,7 +15,7 @@ import (
 // State says how far an object has come.
 type State string
 
-// The states of an object. Every one but Waiting ends the wait for it.
+// The states of an object. Every state except Waiting ends the wait for it.
 const (
 	Waiting    State = "waiting"    // not ready yet
 	Ready      State = "ready"      // rolled out, complete or otherwise as its spec asks
@@ -30,22 +30,22 @@ type Pods struct {
 	Starting    int `json:"starting"`    // of the new revision, and not available yet
 	Old         int `json:"old"`         // of an earlier revision, and available
 	OldUnready  int `json:"oldUnready"`  // of an earlier revision, and not available
-	Terminating int `json:"terminating"` // being deleted, which takes them out of the count against either limit
+	Terminating int `json:"terminating"` // being deleted, so they count against neither limit
 }
 
-// Total is the number that the ceiling limits.
+// Total is the number that the ceiling (replicas + maxSurge) limits.
 func (p Pods) Total() int { return p.New + p.Starting + p.Old + p.OldUnready }
 
-// Available is the number that the floor protects.
+// Available is the number that the floor (replicas - maxUnavailable) applies to.
 func (p Pods) Available() int { return p.New + p.Old }
 
 // Progress is one object at one moment. Values can be compared with ==.
 type Progress struct {
 	Ref   kube.Ref `json:"ref"`
 	State State    `json:"state"`
-	// Message is one sentence, with its full stop, on what the controller is waiting for or how it ended.
+	// Message is one sentence, with its period, on what the controller is waiting for or how it ended.
 	Message string `json:"message"`
-	// Problem is something wrong that may still pass, such as a pod that cannot be scheduled. It may be long.
+	// Problem is a problem that may be temporary, such as a pod that cannot be scheduled. It may be long.
 	Problem string `json:"problem,omitempty"`
 
 	// The rest is set for workloads only.
@@ -63,26 +63,26 @@ type Progress struct {
 func (p Progress) IsWorkload() bool { return p.Budget.Strategy != "" }
 
 // Event says that an object's progress has changed. The last one for an object has a State other than Waiting,
-// unless the wait ended for another object's sake or the object did not block.
+// unless the wait ended because of another object or the object did not block.
 type Event struct {
 	Progress
 	Elapsed  time.Duration `json:"elapsedNanos"`       // since the wait began; simulated time in Simulate
 	Blocking bool          `json:"blocking"`           // false if the object is only reported
 	Timeline *Timeline     `json:"timeline,omitempty"` // on a workload's last event, if its pods were watched
 	// Unanswered is set on the last event of an object that no controller has answered, and counts all such objects.
-	// Their events come in a row, so that a display can sum them up.
+	// Their events are consecutive, so that a display can summarize them.
 	Unanswered int `json:"unanswered,omitempty"`
 }
 
-// Timeline sums up one workload's rollout.
+// Timeline summarizes one workload's rollout.
 type Timeline struct {
-	Peak     int           `json:"peak"` // the most pods, terminating ones aside
+	Peak     int           `json:"peak"` // the most pods, not counting terminating ones
 	PeakAt   time.Duration `json:"peakAtNanos"`
 	Low      int           `json:"low"` // the fewest available pods
 	LowAt    time.Duration `json:"lowAtNanos"`
 	Duration time.Duration `json:"durationNanos"`
-	// Steps holds the counts after each change, in order. A long rollout is thinned to a few hundred steps that
-	// include the first, the last, the peak and the low.
+	// Steps holds the counts after each change, in order. A long rollout is reduced to a few hundred steps that
+	// include the first, the last, the highest and the lowest.
 	Steps []Step `json:"steps"`
 }
 

@@ -20,7 +20,7 @@ type containerKey struct {
 	name string
 }
 
-// pullLog counts a container's pulls from Events. Its status cannot show a pull under way: it keeps the last failure
+// pullLog counts a container's pulls from Events. Its status cannot show a pull in progress: it keeps the last failure
 // all through a retry that works.
 type pullLog struct {
 	begun, failed, done int
@@ -56,7 +56,7 @@ func (d *diagnostics) notePull(event corev1.Event, now time.Time) {
 	d.pulls[key] = log
 }
 
-// pulling reports whether Events show a pull under way for a container.
+// pulling reports whether Events show a pull in progress for a container.
 func (e examiner) pulling(p *pod, c *container) bool {
 	log := e.pulls[containerKey{p.uid, c.Name}]
 	return c.State.Waiting != nil && log.begun > log.done+max(log.failed, c.failedPulls) && e.now.Sub(log.lastBegun) < longestPull
@@ -77,7 +77,7 @@ func (p *pod) awaitsImage() bool {
 	})
 }
 
-// pull judges by the number of failed tries, and never while another is under way.
+// pull judges by the number of failed tries, and never while another is in progress.
 func (e examiner) pull(p *pod, c *container) symptom {
 	s := symptom{reason: ImagePull, cause: clause("image "+c.Image+" cannot be pulled", c.pullCause)}
 	tries := max(c.failedPulls, e.pulls[containerKey{p.uid, c.Name}].failed)

@@ -10,7 +10,7 @@ import (
 )
 
 // demand is what a quota has refused. A controller reports a refusal until its next try, which can be minutes
-// after old pods have made room, so only the quota itself says whether it still holds.
+// after old pods have made room, so only the quota itself says whether the refusal still applies.
 type demand struct {
 	quota     string
 	requested corev1.ResourceList

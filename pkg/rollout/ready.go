@@ -57,14 +57,14 @@ func builtInReadiness(obj *kube.Object, hook bool) (State, string) {
 	case lacksAddress(obj):
 		return Waiting, "The load balancer has no address yet."
 	case ref.Is("", kube.Claims.Kind) && nested.Get[string](obj.Object, "status", "phase") != string(corev1.ClaimBound):
-		return Waiting, "The claim is not bound to a volume yet."
+		return Waiting, "The PersistentVolumeClaim is not bound to a volume yet."
 	case !hasStatus(obj) && !ref.Is(kube.CRDs.Group, kube.CRDs.Kind):
 		return Ready, "Ready."
 	}
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:
-		return Held, sentence("Its status has an unknown form", err.Error())
+		return Held, sentence("Its status has an unknown format", err.Error())
 	case result.Status == status.CurrentStatus:
 		return Ready, "Ready."
 	case result.Status == status.FailedStatus:
@@ -150,7 +150,7 @@ func conditionsIn(status map[string]any) conditions {
 	return list
 }
 
-// clause joins the parts that are not empty with colons, on one line and with no full stop.
+// clause joins the parts that are not empty with colons, on one line and with no period.
 func clause(parts ...string) string {
 	var kept []string
 	for _, part := range parts {
@@ -161,7 +161,7 @@ func clause(parts ...string) string {
 	return strings.Join(kept, ": ")
 }
 
-// sentence is clause with a capital and a full stop. The first part is ours, and begins with an ASCII letter.
+// sentence is clause with a capital letter and a period. The first part is ours, and begins with an ASCII letter.
 func sentence(parts ...string) string {
 	text := clause(parts...)
 	return strings.ToUpper(text[:1]) + text[1:] + "."

@@ -23,7 +23,8 @@ func (t *tracker) examineController(e examiner) {
 	}
 	t.refusedAt = cmp.Or(t.refusedAt, e.now)
 	s := symptom{reason: Refused, cause: clause("pods cannot be created", withoutPodName(message)), stuck: t.busyAt != e.now}
-	// A controller doubles its pause after each refusal, so its next try may be as far off as the first is past.
+	// A controller doubles its pause after each refusal, so its next try may take as long as the time since the first
+	// refusal.
 	from := latest(t.refusedAt, t.busyAt, e.graceFrom)
 	grace := refusalGrace + from.Sub(t.refusedAt)
 	if demand, ok := parseQuotaRefusal(message); ok {
@@ -33,7 +34,7 @@ func (t *tracker) examineController(e examiner) {
 			grace = longRefusalGrace
 		case quota != nil && demand.fits(quota):
 			t.busyAt = e.now
-			s = symptom{cause: "quota " + demand.quota + " has room again, and the controller's next try is awaited"}
+			s = symptom{cause: "quota " + demand.quota + " has room again; waiting for the controller to retry"}
 		case quota != nil:
 			grace = refusalGrace
 		}
@@ -48,7 +49,7 @@ func (t *tracker) examineController(e examiner) {
 	}
 }
 
-// withoutPodName cuts the start off a refusal, where each try has another name.
+// withoutPodName removes the start of a refusal, because it holds a pod name that differs on each try.
 func withoutPodName(message string) string {
 	if _, cause, found := strings.Cut(message, `" is forbidden: `); found && !words.Mentions(message, "create claim") {
 		return cause
@@ -56,7 +57,7 @@ func withoutPodName(message string) string {
 	return strings.TrimPrefix(message, "Error creating: ")
 }
 
-// refusal returns the reason why the controller could not create a pod that is still lacking.
+// refusal returns the reason why the controller could not create a pod that is still missing.
 func (t *tracker) refusal(s *diagnostics) string {
 	c := &t.counts
 	if t.ref.Kind == deployment {

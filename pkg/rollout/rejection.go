@@ -20,12 +20,12 @@ type rejectedPod struct {
 	at time.Time
 }
 
-// examineRejections looks at the new pods that kubelets have rejected since one last got further. A few are normal:
-// the scheduler and a kubelet can disagree for a moment about a node's free room.
+// examineRejections looks at the new pods that kubelets have rejected since a new pod was last accepted. A few are
+// normal: the scheduler and a kubelet can disagree for a moment about a node's free capacity.
 func (t *tracker) examineRejections(e examiner) {
 	c := &t.counts
 	if len(c.leaving) > 0 {
-		t.leavingAt = e.now // the room that they hold may be what the new ones lack
+		t.leavingAt = e.now // they may hold the resources that the new pods need
 	}
 	if len(t.group.rejected) == 0 {
 		return

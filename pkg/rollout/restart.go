@@ -23,7 +23,7 @@ func Restarted(workload *kube.Object, now time.Time) (*kube.Object, error) {
 	}
 	stamp := now.UTC().Format(time.RFC3339)
 	if last, _ := time.Parse(time.RFC3339, RestartedAt(workload)); last.Unix() == now.Unix() {
-		stamp = now.UTC().Format(time.RFC3339Nano) // the same stamp again would change nothing, or bring the last pods back
+		stamp = now.UTC().Format(time.RFC3339Nano) // the same timestamp again would change nothing, or bring the last pods back
 	}
 	return &kube.Object{Object: nested.With(workload.Object, stamp, "spec", "template", "metadata", "annotations", restartedAt)}, nil
 }

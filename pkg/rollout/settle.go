@@ -19,7 +19,7 @@ func settleTime(t *tracker, chosen *time.Duration) time.Duration {
 	return defaultSettle
 }
 
-// unsettled reports whether a rollout that is otherwise over has yet to show that a new pod stays up.
+// unsettled reports whether a rollout that is otherwise over must still show that a new pod stays up.
 func (t *tracker) unsettled(now time.Time) bool {
 	c := &t.counts
 	switch {
@@ -27,7 +27,7 @@ func (t *tracker) unsettled(now time.Time) bool {
 		return false
 	case t.group.podState == notRequested && t.settleIsChosen:
 		return true // only its pods can tell
-	case len(c.fresh) == 0: // its pods are not known, so its status has to do
+	case len(c.fresh) == 0: // its pods are not known, so only its status can be used
 		effect, _ := Replaces(t.Before, t.Object)
 		return effect.Starts && !t.untouched && now.Sub(t.availableSince) < t.settle
 	}
@@ -41,7 +41,7 @@ func (t *tracker) settleSentence() string {
 	return fmt.Sprintf("Waiting until a new pod has stayed up for %s: with no readiness or startup probe, ready only means started.", t.settle)
 }
 
-// upFor is how long all of a pod's lasting containers have been running.
+// upFor is how long all of a pod's long-running containers have been running.
 func (p *pod) upFor(now time.Time) time.Duration {
 	var since time.Time
 	for _, c := range p.containers {

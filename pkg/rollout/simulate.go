@@ -20,7 +20,7 @@ const maxSimulated = 10000
 type Simulation struct {
 	Replicas       int
 	MaxSurge       string // a number or a percentage; 25% if empty
-	MaxUnavailable string // likewise
+	MaxUnavailable string // same format as MaxSurge
 	Fail           bool   // the new pods never become available, and the rollout is undone
 }
 
@@ -37,7 +37,7 @@ func Simulate(s Simulation) ([]Event, error) {
 	}}
 	m.roll(!s.Fail)
 	if s.Fail {
-		m.end(Failed, "Stuck: no new pod becomes available, so no more old ones go.")
+		m.end(Failed, "Stuck: no new pod becomes available, so no more old pods are stopped.")
 		// The old ReplicaSet becomes the new one again.
 		m.From, m.To, m.Pods, m.waves = "2", "3", Pods{New: m.Pods.Old, OldUnready: m.Pods.Starting}, nil
 		m.roll(true)
@@ -57,7 +57,7 @@ func (s Simulation) workload() (*workload, error) {
 	case surgeErr != nil || err != nil:
 		return nil, cmp.Or(surgeErr, err)
 	case unavailable.Type == intstr.String && number > 100:
-		return nil, fmt.Errorf("maxUnavailable must not be above 100%%, as %s is", s.MaxUnavailable)
+		return nil, fmt.Errorf("maxUnavailable must be at most 100%%, not %s", s.MaxUnavailable)
 	case surgeNumber == 0 && number == 0:
 		return nil, errors.New("maxSurge and maxUnavailable cannot both be 0: no pod could start, and none could stop")
 	}

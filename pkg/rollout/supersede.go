@@ -8,8 +8,8 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// overtaken says how someone else's change to a workload has replaced the target's, or "" if it keeps all of ours.
-func overtaken(target Target, now *kube.Object) string {
+// howSuperseded says how someone else's change to a workload has replaced the target's, or "" if it keeps all of ours.
+func howSuperseded(target Target, now *kube.Object) string {
 	if target.Desired == nil || now.GetGeneration() <= target.Object.GetGeneration() {
 		return ""
 	}
@@ -18,7 +18,7 @@ func overtaken(target Target, now *kube.Object) string {
 		return ""
 	}
 	if target.Before != nil && sameTemplate(templateOf(target.Before), current) {
-		return "superseded: someone else has put the earlier pod template back"
+		return "superseded: someone else has restored the earlier pod template"
 	}
 	if path := firstChange(templateOf(target.Desired), written, current, "spec.template"); path != "" {
 		return "superseded by someone else's rollout, which changes " + path
@@ -50,7 +50,7 @@ func firstChange(ours, a, b any, path string) string {
 	return path
 }
 
-// firstItemChange lets others add to a list of objects, but not to one of words, such as a command.
+// firstItemChange lets others add to a list of objects, but not to a list of strings, such as a command.
 func firstItemChange(ours, a, b []any, path string) string {
 	for i, item := range ours {
 		object, isObject := item.(map[string]any)

@@ -13,14 +13,15 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// symptom is something wrong with a target that may still pass.
+// symptom is a problem of a target that may be temporary.
 type symptom struct {
 	reason Reason // empty for what is reported but never judged
 	cause  string
-	// count completes the cause in a verdict. It is kept apart, so that a display has no line for each rise.
+	// count completes the cause in a verdict. It is kept apart, so that a display does not print a line each time it
+	// rises.
 	count string
 	pod   *pod
-	// due is when it becomes a verdict; zero if it does not, as things stand.
+	// due is when it becomes a verdict; zero if that is not expected now.
 	due time.Time
 	// stuck says that the target is not just slow, so that others have no reason to wait for it.
 	stuck bool
@@ -54,18 +55,18 @@ type examiner struct {
 	// resumedAt is when the last outage ended.
 	resumedAt time.Time
 	// graceFrom is when the last other target stopped starting, or the wait began or resumed. What may depend on
-	// another target gets its grace from then on.
+	// another target gets its grace period from then on.
 	graceFrom time.Time
 	// dependenciesUp is when a crash last had a possible cause elsewhere, and zero if it never had: another target
 	// that was starting, lacked a ConfigMap or could not create pods, or a peer among the target's own pods.
 	dependenciesUp time.Time
 	// retries says that the pods are allowed to fail, as a Job's are.
 	retries bool
-	// pulled holds the containers that have run in some new pod, which proves their images.
+	// pulled holds the containers that have run in some new pod, which proves that their images can be pulled.
 	pulled map[string]bool
 }
 
-// worst returns the most pressing symptom among the pods, and how many others have one of its kind.
+// worst returns the most urgent symptom among the pods, and how many others have one of its kind.
 func (e examiner) worst(pods []*pod) (worst symptom, alike int) {
 	e.pulled = map[string]bool{}
 	for _, p := range pods {
@@ -127,7 +128,7 @@ func (e examiner) container(p *pod, c *container) symptom {
 	return symptom{}
 }
 
-// crash is a verdict only once a run that began with all its dependencies up has failed too, or should long have begun.
+// crash is a verdict only once a run that began with all its dependencies up has failed too, or is long overdue.
 func (e examiner) crash(c *container) symptom {
 	s := symptom{reason: CrashLoop, cause: "container " + c.Name + " has exited", stuck: c.RestartCount >= enoughRestarts-1}
 	if s.stuck || c.waiting() == "CrashLoopBackOff" {
@@ -159,7 +160,8 @@ func exitText(exit *corev1.ContainerStateTerminated) string {
 
 const oomKilled = "OOMKilled"
 
-// volumes judges by the ConfigMaps and Secrets themselves. The Event about a failed mount outlives its cause.
+// volumes judges by the ConfigMaps and Secrets themselves. The Event about a failed mount remains after its cause is
+// fixed.
 func (e examiner) volumes(p *pod) symptom {
 	if len(e.configKeys) > 0 {
 		for _, m := range e.mountsOf(p) {

@@ -39,7 +39,7 @@ func (t *Timeline) thin(length time.Duration) {
 	t.Steps = kept
 }
 
-// until returns the timeline as it stands at a moment, for keeps.
+// until returns a copy of the timeline up to a moment, which later changes do not affect.
 func (t *Timeline) until(end time.Duration) *Timeline {
 	done := *t
 	done.Duration, done.Steps = end, slices.Clone(t.Steps)

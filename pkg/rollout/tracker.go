@@ -17,7 +17,7 @@ type tracker struct {
 	ref   kube.Ref
 	hook  bool // it must run to its end
 	group *podGroup
-	// fatal says that its failure is the wait's, even if it does not block.
+	// fatal says that its failure fails the whole wait, even if it does not block.
 	fatal bool
 	// untouched says that this deploy did not write it; newTemplate, that it changed its pod template.
 	untouched, newTemplate bool
@@ -31,7 +31,7 @@ type tracker struct {
 
 	current  *kube.Object // as last seen, even if it is gone
 	gone     bool
-	vanished bool      // it went unseen, so that its last state is not known
+	vanished bool      // it was deleted while no watch saw it, so its last state is not known
 	workload *workload // nil for other kinds
 	self     *pod      // for a Pod
 
@@ -54,14 +54,14 @@ type tracker struct {
 	leavingAt      time.Time       // when one of its pods was last terminating
 	refusedAt      time.Time       // since when its controller cannot create pods
 	busyAt         time.Time       // when pods of its own last came or went, or room was made for them
-	creatingAt     time.Time       // when one of its pods last crashed while a peer, which it may need, had yet to start
+	creatingAt     time.Time       // when one of its pods last crashed while a peer, which it may need, had not started yet
 	said           map[string]bool // the messages that it has had
 	degradedAt     time.Time       // since when a custom resource reports a failure that may pass
 	overdueAt      time.Time       // since when a Deployment says that its deadline has passed
 	quota          string          // the one that has refused its pods
 	// workingNodes ran a DaemonSet's old pod, and brokenNodes could not.
 	workingNodes, brokenNodes map[string]bool
-	undeletable               string // why a pod that holds a StatefulSet up is still there
+	undeletable               string // why a pod that blocks a StatefulSet is still there
 }
 
 // marks are the counts whose growth is progress.
@@ -88,7 +88,7 @@ func newTracker(target Target, now time.Time) *tracker {
 // see takes in a later version of the target.
 func (t *tracker) see(obj *kube.Object, now time.Time) {
 	if uid := t.Object.GetUID(); uid != "" && uid != obj.GetUID() {
-		t.gone = true // and another has its name
+		t.gone = true // and another object now has its name
 		return
 	}
 	t.current = obj
@@ -99,12 +99,13 @@ func (t *tracker) see(obj *kube.Object, now time.Time) {
 	}
 }
 
-// loading reports whether the target's pods have been asked for, and have yet to come.
+// loading reports whether the target's pods have been requested, but have not arrived yet.
 func (t *tracker) loading() bool {
 	return t.workload != nil && (t.group.podState == loading || t.ref.Kind == deployment && t.group.setState == loading)
 }
 
-// noteProgress counts only what goes further than ever before, so that a flapping pod cannot put off the deadline.
+// noteProgress counts only values that are higher than all earlier ones, so that a flapping pod cannot extend the
+// deadline.
 func (t *tracker) noteProgress(now time.Time) {
 	c := &t.counts
 	reached := marks{created: c.New + c.Starting, available: c.New, removed: t.timeline.Peak - c.old()}
@@ -122,7 +123,7 @@ func (t *tracker) noteProgress(now time.Time) {
 	}
 }
 
-// starting reports whether the target is on its way up, so that others may be failing only for the lack of it.
+// starting reports whether the target is still starting, so that others may be failing only because they need it.
 func (t *tracker) starting(now time.Time) bool {
 	if t.progress.State != Waiting || t.symptom.stuck || t.gone || t.progress.Settling {
 		return false

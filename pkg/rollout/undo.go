@@ -77,7 +77,8 @@ func Undone(workload, before *kube.Object, revisions []*kube.Object) (*kube.Obje
 	if applied["spec"] == nil {
 		return &kube.Object{Object: fields}, nil
 	}
-	// What was applied then is a better record than the same with the server's defaults, if it still held.
+	// The manifest that was applied then, if it still matched, is a better record than the template with the server's
+	// defaults.
 	earlier, _ := lastapplied.Read(origin.Object)
 	if own := nested.Get[map[string]any](earlier, "spec", "template"); own != nil && firstChange(own, own, template, "template") == "" {
 		template = own

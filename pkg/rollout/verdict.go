@@ -36,7 +36,7 @@ func (t *tracker) verdict(timeout time.Duration, now time.Time, o others) *Failu
 	limit := defaultLimit + time.Duration(t.progress.Budget.MinReadySeconds)*time.Second
 	var cause string
 	if t.workload != nil && t.workload.spec.ProgressDeadlineSeconds > 0 {
-		// The controller has the first word, but keeps no deadline for a mere scale-up.
+		// The controller's own verdict comes first, but the controller has no deadline for a scale-up alone.
 		limit, cause = t.progressDeadline()+crashGrace, t.deadlineCause()
 	}
 	if now.Sub(latest(t.movedAt, t.allowedAt, t.afterOthers(o.movedAt))) >= limit {
@@ -45,8 +45,8 @@ func (t *tracker) verdict(timeout time.Duration, now time.Time, o others) *Failu
 	return nil
 }
 
-// afterOthers returns when the target could first be ready, if it has been waiting for other targets that were
-// still on their way at the given time. It is zero for a target that shows no sign of that.
+// afterOthers returns when the target could first be ready, if it has been waiting for other targets that were still
+// starting at the given time. It is zero for a target that shows no sign of that.
 func (t *tracker) afterOthers(othersAt time.Time) time.Time {
 	if !othersAt.After(t.began.Add(briefGrace)) {
 		return time.Time{}
@@ -65,7 +65,7 @@ func (t *tracker) afterOthers(othersAt time.Time) time.Time {
 
 // overdue reports whether a Deployment's controller has given up on this rollout. A deadline that had passed
 // before the deploy says nothing about it, and neither does one whose pods have all arrived since. The controller
-// knows nothing of probes, pulls, dependencies and outages, so each of those puts its word off.
+// does not know about probes, pulls, dependencies and outages, so each of those delays the use of its verdict.
 func (t *tracker) overdue(now time.Time, o others) bool {
 	if t.workload == nil || !t.workload.observed() || t.progress.Message == unconfirmed || t.workload.missedDeadline() == (condition{}) ||
 		(t.Desired != nil || t.Before != nil) && t.workload.missedDeadline() == parseWorkload(t.Object).missedDeadline() {
@@ -97,7 +97,7 @@ func (t *tracker) supersededOrGone() *Failure {
 	case t.gone:
 		return t.fail(Overtaken, "superseded: someone else has deleted it")
 	case t.workload != nil:
-		if cause := overtaken(t.Target, t.current); cause != "" {
+		if cause := howSuperseded(t.Target, t.current); cause != "" {
 			return t.fail(Overtaken, cause)
 		}
 	}
@@ -109,7 +109,7 @@ func (t *tracker) isFinal() bool {
 	return t.progress.State == Failed || t.failure.Superseded() || t.gone
 }
 
-// giveUp adds the best explanation at hand to a limit that has passed.
+// giveUp adds the best available explanation when a time limit has passed.
 func (t *tracker) giveUp(reason Reason, limit string) *Failure {
 	return t.fail(reason, clause(limit, cmp.Or(t.symptom.cause, t.unreadyCause(), lowerFirst(t.progress.Message))))
 }

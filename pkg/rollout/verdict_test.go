@@ -247,9 +247,9 @@ func TestOvertaken(t *testing.T) {
 		"{containers: [{name: app, image: a, cpu: '1', args: [x, z]}], tolerations: [{key: k}]}":                                   "containers[app].args",
 		"{containers: [{name: other}], tolerations: [{key: k}]}":                                                                   "spec.containers",
 		"{containers: [{name: app, image: a, cpu: '1', args: [x]}]}":                                                               "spec.tolerations",
-		"{containers: [{name: app, image: a, cpu: '1', args: [x], pull: Always, legacy: 1}], tolerations: [{key: k}]}":             "earlier pod template back",
+		"{containers: [{name: app, image: a, cpu: '1', args: [x], pull: Always, legacy: 1}], tolerations: [{key: k}]}":             "restored the earlier pod template",
 	} {
-		if got := overtaken(target, with(3, spec)); !strings.HasSuffix(got, want) || (got == "") != (want == "") {
+		if got := howSuperseded(target, with(3, spec)); !strings.HasSuffix(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s: got %q, want %q", spec, got, want)
 		}
 	}

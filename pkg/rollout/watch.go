@@ -12,12 +12,12 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// tick is how often graces and deadlines are checked, which takes no request. Changes are judged as they come.
+// tick is how often grace periods and deadlines are checked, which takes no request. Changes are judged as they come.
 const tick = 200 * time.Millisecond
 
 // Watch waits until every blocking target is ready or held, and calls emit, on the caller's goroutine, with each
-// change. The error is a *Failure, with its evidence, when a target will not get there. An outage of the
-// API server is waited out; one that outlasts the wait gives kube.ErrUnknownOutcome. The Outcome is never nil.
+// change. The error is a *Failure, with its evidence, when a target will not get there. Watch waits for an API server
+// outage to end; an outage that lasts longer than the wait gives kube.ErrUnknownOutcome. The Outcome is never nil.
 func Watch(ctx context.Context, client *kube.Client, targets []Target, opts Options, emit func(Event)) (*Outcome, error) {
 	e := newEvaluator(targets, opts, emit, time.Now())
 	err := watch(ctx, client, e)
@@ -110,7 +110,7 @@ func (w *watcher) run(ctx context.Context) (failed *tracker, err error) {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-ticker.C:
-			// Whatever has queued up comes first, so that no verdict is passed on an old state.
+			// Whatever has queued up comes first, so that no verdict is based on an old state.
 			for range len(w.changes) {
 				(<-w.changes)()
 			}
@@ -184,7 +184,7 @@ func (w *watcher) intervene(ctx context.Context, trackers []*tracker) {
 }
 
 func (w *watcher) deleteStuckPod(t *tracker, p *pod) {
-	const tries = 3 // a controller that keeps making the pod from the failed revision is not fought for ever
+	const tries = 3 // stop trying if the controller keeps creating the pod from the failed revision
 	name := t.ref.Namespace + "/" + p.name
 	if w.deleted[p.uid] || w.deletions[name] == tries {
 		return

@@ -14,9 +14,9 @@ import (
 const (
 	// fewObjects is the most objects of one kind that each get a watch of their own.
 	fewObjects = 4
-	// stall is how long a target stands still before what surrounds it is read.
+	// stall is how long a target makes no progress before its diagnostics are read.
 	stall = time.Second
-	// Pods' statuses say all that the commonest warnings do.
+	// The most common warnings only repeat what the pods' statuses say.
 	rareWarnings = "type=Warning,reason!=BackOff,reason!=Unhealthy,reason!=FailedScheduling,reason!=Failed"
 )
 
@@ -26,10 +26,11 @@ type subscription struct {
 	namespace string
 	options   kube.ListOptions
 	from      *kube.Object // in place of namespace and options
-	// needed says that verdicts rest on it, and so must wait while it has an outage.
+	// needed says that verdicts depend on it, and so must wait while it has an outage.
 	needed bool
 	take   func(kube.Update)
-	// lost, if set, is called when it ends. One that is not needed also calls it for an outage, and starts afresh after.
+	// lost, if set, is called when it ends. One that is not needed also calls it for an outage, and starts again
+	// afterwards.
 	lost func(error)
 }
 
@@ -50,9 +51,9 @@ func (w *watcher) subscribe(ctx context.Context, s subscription) {
 		case !s.needed && err != nil && s.lost != nil:
 			s.lost(err)
 		case s.needed && err != nil:
-			w.loseSight(err, time.Now())
+			w.beginOutage(err, time.Now())
 		case s.needed && away:
-			w.regainSight(time.Now())
+			w.endOutage(time.Now())
 		}
 		away = err != nil
 	}
@@ -73,7 +74,7 @@ func (w *watcher) subscribe(ctx context.Context, s subscription) {
 	}()
 }
 
-// watchList starts a watch that only explains, and that verdicts can do without.
+// watchList starts a watch that only explains, and that verdicts do not need.
 func (w *watcher) watchList(ctx context.Context, res kube.Resource, namespace string, opts kube.ListOptions, take func(kube.Update), lost func(error)) {
 	w.subscribe(ctx, subscription{resource: res, namespace: namespace, options: opts, take: take, lost: lost})
 }
@@ -107,7 +108,7 @@ func (w *watcher) followTargets(ctx context.Context) {
 			needed: slices.ContainsFunc(shared, func(t *tracker) bool { return t.Blocking }), take: w.onChange(true, shared...),
 			lost: func(err error) {
 				for _, t := range shared {
-					if t.Blocking && apierrors.IsForbidden(err) { // the right to read each one may be there
+					if t.Blocking && apierrors.IsForbidden(err) { // the user may still have permission to read each one
 						w.followTarget(ctx, t)
 					} else {
 						w.loseTarget(t, err)
@@ -141,7 +142,7 @@ func (w *watcher) loseTarget(t *tracker, err error) {
 		w.err = fmt.Errorf("%w, because %s cannot be read: %w", kube.ErrUnknownOutcome, t.ref, err)
 	}
 	if !kube.IsOutage(err) {
-		t.untouched = true // nothing waits for what cannot be seen
+		t.untouched = true // do not wait for an object that cannot be read
 	}
 }
 
@@ -189,7 +190,7 @@ func hasDeployment(trackers []*tracker) bool {
 	return slices.ContainsFunc(trackers, func(t *tracker) bool { return t.ref.Kind == deployment })
 }
 
-// investigate starts the watches that may explain why targets stand still. A quick rollout needs none of them.
+// investigate starts the watches that may explain why targets make no progress. A quick rollout needs none of them.
 func (w *watcher) investigate(ctx context.Context, now time.Time) {
 	var jobs []*tracker
 	for _, t := range w.open {
@@ -254,7 +255,7 @@ func (w *watcher) followMounts(ctx context.Context, p *pod) {
 	}
 }
 
-// followNodes watches the nodes on which a DaemonSet's pods neither start nor go: by name while they are few.
+// followNodes watches the nodes on which a DaemonSet's pods neither start nor stop: by name while they are few.
 func (w *watcher) followNodes(ctx context.Context, c *podCounts) {
 	for _, p := range slices.Concat(c.leaving, c.fresh, c.stale) {
 		if p.ready && !p.terminating || w.nodeWatches > fewObjects || !w.once(kube.Ref{Kind: kube.Nodes.Kind, Name: p.daemonNode()}) {

@@ -163,7 +163,7 @@ func sameTemplate(a, b map[string]any) bool {
 }
 
 // decode reads a nested map into a struct. The server has checked the types of built-in kinds, so only a
-// manifest that it has yet to refuse, or an unusual custom resource, leaves the struct incomplete.
+// manifest that it has not validated yet, or an unusual custom resource, leaves the struct incomplete.
 func decode[T any](obj map[string]any, path ...string) T {
 	var typed T
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(nested.Get[map[string]any](obj, path...), &typed)
