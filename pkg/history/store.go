@@ -90,8 +90,18 @@ func checkName(name string) error {
 }
 
 // List returns the history of every release, by name and then namespace, as Read would.
-func (s *Store) List(ctx context.Context) ([]*History, error) {
-	all, err := s.scan(ctx, "", notSuperseded)
+func (s *Store) List(ctx context.Context) ([]*History, error) { return s.list(ctx, "") }
+
+// ListNamed is List for the releases of one name, and downloads no other's record.
+func (s *Store) ListNamed(ctx context.Context, name string) ([]*History, error) {
+	if checkName(name) != nil {
+		return nil, nil //nolint:nilerr // no release can have that name
+	}
+	return s.list(ctx, ","+labelName+"="+name)
+}
+
+func (s *Store) list(ctx context.Context, selector string) ([]*History, error) {
+	all, err := s.scan(ctx, selector, notSuperseded)
 	if err != nil {
 		return nil, fmt.Errorf("list releases: %w", err)
 	}

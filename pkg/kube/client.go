@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
@@ -63,6 +64,10 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("set up the connection to %s: %w", config.Host, err)
 	}
 	config.Timeout = timeout
+	if !config.DisableCompression {
+		// The server compresses large replies, and this reads them about twice as fast as net/http does.
+		httpClient = &http.Client{Transport: gzhttp.Transport(cmp.Or(httpClient.Transport, http.DefaultTransport), gzhttp.TransportEnableZstd(false))}
+	}
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("read the server address: %w", err)

@@ -55,7 +55,7 @@ func eachInstalled[T any](histories []*history.History, inspect func(*history.Hi
 	}
 	results := make([]T, len(installed))
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(32) // each has a few requests in flight, which about fills the connection
 	for i, h := range installed {
 		group.Go(func() error {
 			results[i] = inspect(h)

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/kubectl-release/internal/parallel"
 	"example.com/kubectl-release/pkg/apply/plan"
@@ -44,6 +45,25 @@ func (d *decoder) decode(document chart.Document) ([]plan.Manifest, error) {
 
 func (d *decoder) recorded(record *history.Record) ([]plan.Manifest, error) {
 	return d.manifests(chart.ParseManifest(record.Manifest))
+}
+
+// outlines returns enough of the records' objects to start reading them. Decoding a large CRD takes longer than a
+// round trip, so its spec is left out. So is a document that cannot be read, which the plan reports.
+func (d *decoder) outlines(records []*history.Record) []plan.Revision {
+	const large = 32 << 10
+	revisions := make([]plan.Revision, len(records))
+	for i, record := range records {
+		objects, _ := parallel.Map(chart.ParseManifest(record.Manifest), func(document chart.Document) ([]plan.Manifest, error) {
+			if len(document.Content) > large {
+				document.Content, _, _ = strings.Cut(document.Content, "\nspec:")
+			}
+			manifests, _ := d.decode(document)
+			return manifests, nil
+		})
+		revisions[i].Objects = slices.Concat(objects...)
+		revisions[i].Hooks, _ = d.hooks(withoutTests(record.Hooks))
+	}
+	return revisions
 }
 
 func (d *decoder) hooks(hooks []history.Hook) ([]plan.Manifest, error) {

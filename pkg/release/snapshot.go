@@ -55,11 +55,11 @@ func (r *Release) read(ctx context.Context) (*snapshot, error) {
 	s.reader.Release = r.appliedBy
 	s.crdsInPlace = inBackground(func() (map[string]history.CRDState, error) { return r.findCRDsInPlace(ctx, s), nil })
 	s.applied = inBackground(func() ([]plan.Revision, error) {
-		revisions, err := r.revisions(h, s.Records)
-		if discovery, discoveryErr := discovered(); err == nil && discoveryErr == nil {
-			s.reader.Prefetch(ctx, plan.Expected(discovery, r.namespace, revisions))
+		outlines := r.decoder.outlines(s.Records)
+		if discovery, err := discovered(); err == nil {
+			s.reader.Prefetch(ctx, plan.Expected(discovery, r.namespace, outlines))
 		}
-		return revisions, err
+		return r.revisions(h, s.Records)
 	})
 	s.discovery, err = discovered()
 	return s, err

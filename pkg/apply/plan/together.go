@@ -9,15 +9,26 @@ import (
 // Kinds are written in Helm's order. Each stage costs a round trip, so adjacent kinds that do not depend on each other
 // share a stage.
 
-// independentKinds are groups of kinds of which no controller needs one before another.
-var independentKinds = [][]string{
-	{"NetworkPolicy", "PodDisruptionBudget", "ServiceAccount", "Secret", "ConfigMap", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service"},
-	{"DaemonSet", "Deployment", "StatefulSet", "CronJob"},
-}
+var (
+	// configurationKinds are what pods read or are checked against. No controller needs one of them before another.
+	configurationKinds = []string{
+		"NetworkPolicy", "PodDisruptionBudget", "ServiceAccount", "Secret", "ConfigMap",
+		"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding",
+	}
+	workloadKinds = []string{"DaemonSet", "Deployment", "StatefulSet", "CronJob"}
 
-func areIndependent(a, b *Change) bool {
-	return !isCustom(a.Resource) && !isCustom(b.Resource) && slices.ContainsFunc(independentKinds, func(kinds []string) bool {
-		return slices.Contains(kinds, a.Ref.Kind) && slices.Contains(kinds, b.Ref.Kind)
+	// A pod gets the addresses of the Services that exist when it starts, and its program may need the CRDs.
+	writeGroups = [][]string{slices.Concat(configurationKinds, []string{"CustomResourceDefinition", "Service"}), workloadKinds}
+	// Pods stop long after their workload is deleted, so what routes to them or scales them need not be deleted before it.
+	deleteGroups = [][]string{slices.Concat(workloadKinds, []string{"Ingress", "Service", "HorizontalPodAutoscaler"}), configurationKinds}
+)
+
+func inOneGroup(groups [][]string, a, b *Change) bool {
+	return slices.ContainsFunc(groups, func(kinds []string) bool {
+		has := func(c *Change) bool {
+			return slices.Contains(kinds, c.Ref.Kind) && (isCRD(c.Ref) || !isCustom(c.Resource))
+		}
+		return has(a) && has(b)
 	})
 }
 
@@ -32,11 +43,11 @@ func (p *Plan) writtenTogether(a, b *Change) bool {
 	case b.Desired != nil && b.Desired.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
 		return false // a controller deletes it if its ServiceAccount is not there
 	}
-	return areIndependent(a, b)
+	return inOneGroup(writeGroups, a, b)
 }
 
 func deletedTogether(a, b *Change) bool {
-	return a.Hook != nil || a.Ref.Kind == b.Ref.Kind || areIndependent(a, b)
+	return a.Hook != nil || a.Ref.Kind == b.Ref.Kind || inOneGroup(deleteGroups, a, b)
 }
 
 // groups splits changes into sequences whose changes can be written together with the first one.

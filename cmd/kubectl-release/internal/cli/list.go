@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -113,11 +114,15 @@ func (f *listFlags) find(ctx context.Context, a *app) ([]*history.Revision, erro
 	if err != nil {
 		return nil, err
 	}
-	read := store.List
-	if f.short && !f.byDate {
-		read = store.Index
+	var releases []*history.History
+	switch name, isOneName := onlyMatch(f.filter); {
+	case isOneName: // helmfile asks like this after each deploy
+		releases, err = store.ListNamed(ctx, name)
+	case f.short && !f.byDate:
+		releases, err = store.Index(ctx)
+	default:
+		releases, err = store.List(ctx)
 	}
-	releases, err := read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +140,12 @@ func (f *listFlags) find(ctx context.Context, a *app) ([]*history.Revision, erro
 		}
 	}
 	return found, nil
+}
+
+// onlyMatch returns the one text that a pattern such as ^web$ matches.
+func onlyMatch(pattern string) (string, bool) {
+	text := strings.Trim(pattern, "^$")
+	return text, pattern == "^"+regexp.QuoteMeta(text)+"$"
 }
 
 func (f *listFlags) wantedStatuses() (names []string) {
