@@ -41,22 +41,22 @@ chart=(web examples/web -f examples/web/values-prod.yaml)
 step "1. Install a chart with its production values."
 run kubectl release install "${chart[@]}"
 
-step "2. Someone injects a sidecar by hand. The chart knows nothing of it."
+step "2. Someone injects a sidecar by hand. It is not in the chart."
 run kubectl patch deployment web -p '{"spec":{"template":{"spec":{"containers":[{"name":"mesh","image":"mesh:1"}]}}}}'
 run kubectl release status deployment/web --watch
 
-step "3. Preview a new image. Each field has a cause, and the sidecar is kept: it was never ours."
+step "3. Preview a new image. Each field has a cause, and the sidecar is kept because the chart never set it."
 fails kubectl release diff "${chart[@]}" --set image.tag=1.28-alpine
 
-step "4. Upgrade. The pods are replaced between a ceiling and a floor."
+step "4. Upgrade. The pods are replaced between a ceiling (replicas + maxSurge) and a floor (replicas - maxUnavailable)."
 run kubectl release upgrade "${chart[@]}" --set image.tag=1.28-alpine
 show_images
 
-step "5. Ship an image that does not exist. The cause is named, and the upgrade is undone."
+step "5. Deploy an image that does not exist. The error names the cause, and the upgrade is rolled back."
 fails kubectl release upgrade "${chart[@]}" --set image.tag=never-pulls
 show_images
 
-step "6. The history has it all, and Helm can read it too."
+step "6. The history lists every revision, and Helm can read it too."
 run kubectl release history web
 
 printf '\nFor a cluster to try things on: make sandbox. For how apply works: bin/kubectl-release learn\n'

@@ -1,6 +1,6 @@
 message: Hello from development
 
-# One pod, replaced as fast as can be.
+# One pod, replaced as quickly as possible.
 replicas: 1
 rollout:
   maxUnavailable: 1

@@ -167,7 +167,7 @@ func TestDiffAndDriftExitWithTwoOnAMistake(t *testing.T) {
 		"diff web ./chart -C -1":             "context-lines",
 		"drift web":                          "no cluster is configured",
 		"drift web -A":                       "not both",
-		"drift web --repair --watch":         "one at a time",
+		"drift web --repair --watch":         "one of them at a time",
 		"drift web --repair --only Secret":   "the whole release",
 	} {
 		e.Try(strings.Fields(command)...).Exits(2).Says(want)

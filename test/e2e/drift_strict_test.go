@@ -17,7 +17,7 @@ func TestStrictDriftRemovesWhatPeopleAdded(t *testing.T) {
 	e.Patch("deployment/web", inApp("web:1.4", "command: [sleep], livenessProbe: {httpGet: {port: 80}}, env: [{name: DEBUG, value: '1'}]"))
 	e.Kubectl("set", "resources", "deployment/web", "--limits", "cpu=1,memory=1Gi")
 	e.Kubectl("label", "configmap/config", "mine=yes")
-	e.Run("drift", "shop").Says("added with kubectl, which --strict counts")
+	e.Run("drift", "shop").Says("added with kubectl (drift only with --strict)")
 	saysRows(t, e.Try("drift", "shop", "--strict").Exits(1).Stdout, "2 of 4 objects drifted", "+ containers[app].command", "+ labels.mine")
 
 	restartedAt := e.Field("deployment/web", "{.spec.template.metadata.annotations}")

@@ -40,7 +40,7 @@ func TestExplainARelease(t *testing.T) {
 	}
 	explainSays(t, e.Run("explain", "app", next, "configmap/web").Omits("Deployment"), "= data.a a a a unchanged", "the patch is empty")
 	e.Run("explain", "app", next, "Deployment", "--all").Says("dnsPolicy", "server-default")
-	e.Run("explain", "app", next, "Deployment", "--force-replace").Says("replaces the object whole").Omits("$setElementOrder")
+	e.Run("explain", "app", next, "Deployment", "--force-replace").Says("replaces the whole object").Omits("$setElementOrder")
 	e.Fail("explain", "app", next, "Job/none").Says("no object Job/none", "Deployment/web")
 
 	// The patch that is shown is the one that does the work.
@@ -63,7 +63,7 @@ func TestExplainAFile(t *testing.T) {
 	explainSays(t, e.Run("explain", "-f", file).Omits("meta.helm.sh"), "= data.b · b · never-ours", "no field can be deleted")
 
 	e.Kubectl("apply", "-f", file)
-	e.Run("last-applied", "cm/web").Says("# Current", "Set by others", "data.b", "\nkind: ConfigMap\n")
+	e.Run("last-applied", "cm/web").Says("# Current", "Fields that others set", "data.b", "\nkind: ConfigMap\n")
 	if got, want := e.Run("last-applied", "cm/web", "-o", "json").Stdout, e.Field("configmap/web", mergeAnnotationPath); got != want {
 		t.Errorf("-o json prints %q, want %q", got, want)
 	}
@@ -117,7 +117,7 @@ func TestExplainWithNoCluster(t *testing.T) {
 	plain, byHand := e.Manifest(mergeApp("")), e.Manifest(mergeApp("env: [{name: A, value: hand}]"))
 	fromField := e.Manifest(mergeApp("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"))
 	explainSays(t, e.Run("explain", "--last-applied", plain, "--live", byHand, "--desired", fromField, "--compare"),
-		"exclusive: cannot be set together with valueFrom", "would be left at hand, so the server would refuse the object")
+		"exclusive: cannot be set together with valueFrom", "would stay as hand, so the server would refuse the object")
 	long := "a: " + strings.Repeat("x", 1000) + ", z: "
 	e.Run("explain", "--last-applied", file(long+"old"), "--live", file(long+"old"), "--desired", file(long+"new")).Says(`"z":"old"`, `"z":"new"`)
 
@@ -125,7 +125,7 @@ func TestExplainWithNoCluster(t *testing.T) {
 	e.Fail("explain").Says("Usage")
 	e.Fail("explain", "--live", live).Says("--desired")
 	e.Fail("explain", "--live", "none.yaml", "--desired", desired).Says("none.yaml")
-	e.Fail("explain", "--live", live, "--desired", desired, "--set", "a=b").Says("--set goes only with")
+	e.Fail("explain", "--live", live, "--desired", desired, "--set", "a=b").Says("--set works only with")
 	e.Fail("explain", "--live", e.Manifest(mergeApp("")), "--desired", desired).Says("Deployment/web", "ConfigMap/web")
 	e.Fail("explain", "--desired", e.Manifest(mergeWorkload("Deployment", "replicas: '3'", ""))).Says("spec.replicas must be of type int32, not string")
 	e.Fail("explain", "--live", e.File("empty.yaml", "# nothing\n"), "--desired", desired).Says("empty.yaml")

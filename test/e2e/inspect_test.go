@@ -73,7 +73,7 @@ func TestInspectPrintsWhatHelmPrints(t *testing.T) {
 	}
 	e.Run("list", "--max", "1").Says("2 more releases are not listed")
 	e.Sibling(t).Run("list", "-A", "-l", "team=shop").Says(e.Namespace)
-	e.Run("get", "values", "web", "--all", "--origin").Says("not recorded where", "the chart's defaults")
+	e.Run("get", "values", "web", "--all", "--origin").Says("file or flag not recorded", "the chart's defaults")
 
 	e.Delete("configmap/web")
 	e.Run("status", "web").Says("STATUS: deployed", "==> v1/Deployment", "UP-TO-DATE", "==> v1/Pod(related)", "Running", "web   (missing)", "Phase:          Succeeded", "Open <web>")

@@ -219,7 +219,7 @@ func TestMergeAfterRolloutUndo(t *testing.T) {
 	e.Run("install", "app", with("b"))
 	e.Run("upgrade", "app", with("c"))
 	e.Kubectl("rollout", "undo", "deployment/web")
-	verdict, _, _ := strings.Cut(e.Run("last-applied", "deployment/web").Says("Stale").Omits("Set by others").Stdout, "apiVersion")
+	verdict, _, _ := strings.Cut(e.Run("last-applied", "deployment/web").Says("Stale").Omits("Fields that others set").Stdout, "apiVersion")
 	if !strings.Contains(verdict, "containers[b]") || !strings.Contains(verdict, "containers[c]") {
 		t.Errorf("the verdict lacks a container:\n%s", verdict)
 	}

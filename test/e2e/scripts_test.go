@@ -123,7 +123,7 @@ func TestARolloutInACILogIsAFewLines(t *testing.T) {
 	e.Run(deploying(e, "", aDeployment("web", "web:1", 8))...)
 	out := e.Run(deploying(e, "", aDeployment("web", "web:2", 8))...).Says("peak ").Stderr
 	// On a loaded machine there may be a reminder or two.
-	progress := slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return !strings.Contains(line, "(floor 6)") })
+	progress := slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return !strings.Contains(line, "(min 6)") })
 	if len(progress) > 4 || strings.ContainsAny(out, "▁▂▃▄▅▆▇") {
 		t.Error(out)
 	}

@@ -51,6 +51,6 @@ func TestStatusCheckAndTheHealthTable(t *testing.T) {
 	if len(all) != 2 || all[0].Healthy || len(all[0].Problems) != 2 || all[0].Problems[0].Evidence.Pod == "" || !all[1].Healthy {
 		t.Errorf("%+v", all)
 	}
-	e.Fail("status", "--watch").Says("for one release")
+	e.Fail("status", "--watch").Says("need one release")
 	e.Fail("status", "good", "-A").Says("not both")
 }

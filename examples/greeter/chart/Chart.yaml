@@ -1,4 +1,4 @@
 apiVersion: v2
 name: greeter
-description: A custom resource, its definition, and the rights that its controller needs
+description: A custom resource, its definition, and the permissions that its controller needs
 version: 1.0.0

@@ -1,5 +1,5 @@
 # Whom to greet.
 who: world
 
-# Without its RoleBinding the controller runs, but may not see the Greeting.
+# Without its RoleBinding the controller runs, but is not allowed to read the Greeting.
 roleBinding: true

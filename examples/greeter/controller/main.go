@@ -1,5 +1,5 @@
-// Command controller gives Greetings their meaning: for each one in a namespace it writes a ConfigMap, and then
-// says so in the Greeting's status. Without it, a Greeting is only a row in the API server's database.
+// Command controller is the controller for Greetings. For each one in a namespace it writes a ConfigMap, and then
+// reports that in the Greeting's status. Without it, the API server only stores a Greeting.
 package main
 
 import (

@@ -29,22 +29,22 @@ func addLoginFlags(flags *pflag.FlagSet, access *repo.Access, usernameLetter, pa
 }
 
 func addTLSFlags(flags *pflag.FlagSet, tls *repo.TLS, insecureName string) {
-	flags.StringVar(&tls.CAFile, "ca-file", "", "authorities to trust for the repository or registry")
+	flags.StringVar(&tls.CAFile, "ca-file", "", "CA certificates to trust for the repository or registry")
 	flags.StringVar(&tls.CertFile, "cert-file", "", "client certificate for the repository or registry")
-	flags.StringVar(&tls.KeyFile, "key-file", "", "key of --cert-file")
+	flags.StringVar(&tls.KeyFile, "key-file", "", "private key for --cert-file")
 	flags.BoolVar(&tls.InsecureSkipVerify, insecureName, false, "do not check the certificate of the repository or registry")
 }
 
 func addPlainHTTPFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "reach the registry without TLS")
+	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "connect to the registry with plain HTTP, without TLS")
 }
 
 func addSkipDigestFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.SkipDigestCheck, "skip-digest-check", false, "take an archive whose digest is not the one in the repository's index")
+	flags.BoolVar(&access.SkipDigestCheck, "skip-digest-check", false, "accept an archive even if its digest differs from the one in the repository's index")
 }
 
 func addPassCredentialsFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "send the password also to other hosts that the repository's index names")
+	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "also send the username and password to other hosts that the repository's index links to")
 }
 
 // passwordFlags get a password that is not on the command line.
@@ -61,7 +61,7 @@ func (f *passwordFlags) complete(ctx context.Context, a *app, access *repo.Acces
 		return errors.New("give either --password or --password-stdin")
 	case f.fromStdin:
 		if access.Password, err = readSecret(a.In); err == nil && access.Password == "" {
-			return errors.New("standard input holds no password")
+			return errors.New("--password-stdin was given, but standard input is empty")
 		}
 	case access.Username != "" && access.Password == "":
 		access.Password, err = a.askSecret(ctx, "Password", "--password-stdin")
@@ -94,7 +94,7 @@ func (a *app) askUsername(ctx context.Context) (string, error) {
 // askTerminal ends at an interrupt, which a blocked read would not, and leaves the terminal as it found it.
 func (a *app) askTerminal(ctx context.Context, prompt, flag string, read func(*os.File) (string, error)) (string, error) {
 	if !isTerminal(a.In) {
-		return "", fmt.Errorf("a %s is needed, and there is no terminal to ask on\nGive it with %s", strings.ToLower(prompt), flag)
+		return "", fmt.Errorf("a %s is needed, but there is no terminal for a prompt\nGive it with %s", strings.ToLower(prompt), flag)
 	}
 	terminal := a.In.(*os.File)
 	state, err := term.GetState(int(terminal.Fd()))

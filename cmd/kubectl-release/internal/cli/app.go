@@ -102,8 +102,8 @@ func (a *app) addFlags(root *cobra.Command) {
 	// A command that takes a chart shadows --insecure-skip-tls-verify with Helm's flag of that name, which is
 	// about the repository and must not switch off the checks on the cluster. This name always means the cluster.
 	flags.BoolVar(a.kubeFlags.Insecure, "kube-insecure-skip-tls-verify", false, "do not check the API server's certificate")
-	flags.Float32Var(&a.qps, "qps", 0, "most requests a second to the API server; 0 leaves the pace to the server")
-	flags.IntVar(&a.burst, "burst-limit", 100, "most requests in a burst, with --qps")
+	flags.Float32Var(&a.qps, "qps", 0, "maximum requests per second to the API server; 0 means no client-side limit")
+	flags.IntVar(&a.burst, "burst-limit", 100, "maximum requests in a burst, with --qps")
 	flags.Var(choice{&a.color, []string{"auto", "always", "never"}}, "color", "colour the output: auto, always, never")
 	flags.BoolVar(&a.debug, "debug", false, "log each request to the API server; the same as -v 6")
 	a.repoPaths.addFlags(flags)

@@ -73,11 +73,13 @@ func helmVersion(own buildInfo, short bool) (info buildInfo, format string) {
 func asHelmCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "as-helm FOLDER",
-		Short: "Set the plugin up as the helm that helmfile, kustomize and others run",
-		Long: `Put a link named helm into FOLDER, and below it the files by which helmfile knows that diff and secrets
-are there. Then print the two variables that lead to them, for a shell's eval.
+		Short: "Let helmfile, kustomize and other tools run this plugin as helm",
+		Long: `Let helmfile, kustomize and other tools run this plugin as helm.
 
-Nothing outside FOLDER changes, and the plugins that Helm has installed stay in reach. It is safe to run again.`,
+This creates a link named helm in FOLDER, and the files that tell helmfile that the diff and secrets plugins are
+available. It then prints export commands for PATH and HELM_PLUGINS. Run them with your shell's eval.
+
+Nothing outside FOLDER changes, and the plugins that Helm has installed still work. It is safe to run again.`,
 		Example: `  eval "$(kubectl release as-helm ~/.kubectl-release)"`,
 		Args:    argsBetween(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -93,7 +95,7 @@ Nothing outside FOLDER changes, and the plugins that Helm has installed stay in 
 func (a *app) setUpAsHelm(folder string) error {
 	const separator = string(os.PathListSeparator)
 	if strings.Contains(folder, separator) {
-		return fmt.Errorf("PATH cannot hold %s, because of the %q in it\nChoose another folder", folder, separator)
+		return fmt.Errorf("%s cannot be added to PATH, because it contains %q\nChoose another folder", folder, separator)
 	}
 	link, plugins := filepath.Join(folder, "helm"), filepath.Join(folder, "plugins")
 	if runtime.GOOS == "windows" {
@@ -127,7 +129,7 @@ func linkTo(program, link string) error {
 			return err
 		}
 	default:
-		return fmt.Errorf("%s exists, and is not a link to this plugin\nChoose a folder of its own, and put that first on PATH", link)
+		return fmt.Errorf("%s exists, and is not a link to this plugin\nChoose an empty folder, and put it first on PATH", link)
 	}
 	if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
 		return err

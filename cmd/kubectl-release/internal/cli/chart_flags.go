@@ -30,7 +30,7 @@ type valueFlags struct {
 
 func (f *valueFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input, and decrypt it if SOPS has encrypted it; later files win")
+	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input; SOPS files are decrypted; later files override earlier ones")
 	flags.StringArrayVar(&f.typed, "set", nil, "set values: a.b=1,c[0]=x,d={y,z}")
 	flags.StringArrayVar(&f.strings, "set-string", nil, "set values as strings: tag=1.10")
 	flags.StringArrayVar(&f.json, "set-json", nil, `set values from JSON: ports=[80,443], or one object {"a":1}`)
@@ -122,7 +122,7 @@ type renderFlags struct {
 func (f *renderFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against values.schema.json")
-	flags.BoolVar(&f.enableDNS, "enable-dns", false, "let the template function getHostByName look names up")
+	flags.BoolVar(&f.enableDNS, "enable-dns", false, "allow DNS lookups by the template function getHostByName")
 	flags.BoolVar(&f.subchartNotes, "render-subchart-notes", false, "show the notes of subcharts too")
 	flags.StringVar(&f.postRenderer, "post-renderer", "", "pipe the rendered manifests through this plugin or program")
 	flags.StringArrayVar(&f.postRendererArgs, "post-renderer-args", nil, "an argument for the post-renderer; can be repeated")
@@ -149,7 +149,7 @@ type nameFlags struct {
 }
 
 func (f *nameFlags) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&f.generate, "generate-name", "g", false, "make up the release name from the chart's and the time")
+	cmd.Flags().BoolVarP(&f.generate, "generate-name", "g", false, "generate the release name from the chart's name and the current time")
 	cmd.Flags().StringVar(&f.template, "name-template", "", "make the release name from a template: 'web-{{randAlpha 4 | lower}}'")
 }
 

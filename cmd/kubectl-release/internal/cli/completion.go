@@ -16,8 +16,10 @@ func completionCommand(a *app) *cobra.Command {
 	var plain bool
 	cmd := &cobra.Command{
 		Use:   "completion kubectl|bash|zsh|fish|powershell",
-		Short: "Print what a shell needs to complete commands, releases, revisions and namespaces",
-		Long: `With "kubectl", print the helper that kubectl runs to complete what follows "kubectl release". Save it as
+		Short: "Print a shell completion script for commands, releases, revisions and namespaces",
+		Long: `Print a shell completion script.
+
+With "kubectl", print the script that kubectl runs to complete the arguments of "kubectl release". Save it as
 kubectl_complete-release in a folder on your PATH. It works in every shell that has kubectl's own completion.
 
 With the name of a shell, print a script that completes the program under its own name, kubectl-release.`,
@@ -49,6 +51,6 @@ With the name of a shell, print a script that completes the program under its ow
 			return fmt.Errorf("there is no completion for %q\nUse one of: %s", args[0], strings.Join(cmd.ValidArgs, ", "))
 		},
 	}
-	cmd.Flags().BoolVar(&plain, "no-descriptions", false, "offer candidates without their descriptions")
+	cmd.Flags().BoolVar(&plain, "no-descriptions", false, "show completions without their descriptions")
 	return cmd
 }

@@ -18,9 +18,9 @@ func createCommand(a *app) *cobra.Command {
 	var starterName string
 	cmd := &cobra.Command{
 		Use:   "create FOLDER",
-		Short: "Start a new chart",
-		Long: `Start a chart that is named after its folder: a Deployment and a Service, an optional Ingress and
-autoscaler, and a test. No file is overwritten.`,
+		Short: "Create a new chart",
+		Long: `Create a new chart, named after its folder. It has a Deployment, a Service, an optional Ingress, an optional
+HorizontalPodAutoscaler and a test. No file is overwritten.`,
 		Example: `  kubectl release create web
   kubectl release create charts/api --starter ./our-starter`,
 		Args: argsBetween(1, 1),

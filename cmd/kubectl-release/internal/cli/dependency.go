@@ -14,15 +14,15 @@ func dependencyCommand(a *app) *cobra.Command {
 	update := &cobra.Command{
 		Use:     "update [CHART]",
 		Aliases: []string{"up"},
-		Short:   "Fill charts/ with the newest versions that Chart.yaml allows, and write Chart.lock",
+		Short:   "Download the newest versions that Chart.yaml allows, and write Chart.lock",
 		Long: `Download the newest versions that Chart.yaml allows into charts/, and write Chart.lock. Other chart archives
 in charts/ are deleted, except those of dependencies with no repository. If a download fails, nothing changes.`,
 		Example: "  kubectl release dependency update ./chart",
 	}
 	build := &cobra.Command{
 		Use:     "build [CHART]",
-		Short:   "Fill charts/ with the versions in Chart.lock",
-		Long:    "Download the versions in Chart.lock into charts/. With no Chart.lock, this is 'dependency update'.",
+		Short:   "Download the versions in Chart.lock",
+		Long:    "Download the versions in Chart.lock into charts/. If there is no Chart.lock, this does the same as 'dependency update'.",
 		Example: "  kubectl release dependency build ./chart",
 	}
 	return withSubcommands(&cobra.Command{
@@ -80,7 +80,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list [CHART]",
 		Aliases: []string{"ls"},
-		Short:   "List the dependencies, and whether charts/ holds each",
+		Short:   "List the dependencies, and whether each one is in charts/",
 		Example: "  kubectl release dependency list ./chart",
 		Args:    argsBetween(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -89,7 +89,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 				return err
 			}
 			for _, name := range undeclared {
-				a.warn(fmt.Sprintf("charts/ holds %q, which Chart.yaml does not declare", name))
+				a.warn(fmt.Sprintf("charts/ contains %q, which Chart.yaml does not declare", name))
 			}
 			if len(declared) == 0 {
 				sayLine(a.ErrOut, "%s declares no dependencies", pathOrHere(args))
@@ -102,7 +102,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 			return printClipped(a.Out, rows, width)
 		},
 	}
-	cmd.Flags().UintVar(&width, "max-col-width", 80, "widest column of the table; 0 for no limit")
+	cmd.Flags().UintVar(&width, "max-col-width", 80, "maximum width of a table column; 0 means no limit")
 	return cmd
 }
 

@@ -32,10 +32,10 @@ func diffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff (NAME CHART | NAME --revision A..B | --plan FILE)",
 		Short: "Show what an upgrade would change, and why",
-		Long: `Show the plan that upgrade --install would carry out with the same flags: each field with its cause, and
-each workload with what happens to its pods. Nothing is written, and Secrets are masked.
+		Long: `Show what upgrade --install would change with the same flags. The plan lists each changed field with its cause,
+and what happens to the pods of each workload. Nothing in the cluster changes, and Secrets are masked.
 
-  + added   ~ changed   ! an outside edit is reverted   - removed   = kept   ± deleted and made again
+  + added   ~ changed   ! an outside edit is reverted   - removed   = kept   ± deleted and recreated
 
 Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		Example: `  kubectl release diff web ./chart -f prod.yaml --set image.tag=1.5
@@ -58,8 +58,8 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { chartFlags = append(chartFlags, f) })
 	o.report.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.revisions, "revision", "", "compare two recorded revisions, `A..B`; A alone compares with the latest")
-	cmd.Flags().StringVar(&o.out, "out", "", "also save the plan in this `FILE`, for upgrade --plan; it holds no secrets")
-	cmd.Flags().StringVar(&o.planFile, "plan", "", "show the plan that --out has saved in this `FILE`")
+	cmd.Flags().StringVar(&o.out, "out", "", "also save the plan in this `FILE`, for upgrade --plan; the file contains no secrets")
+	cmd.Flags().StringVar(&o.planFile, "plan", "", "show the plan that --out saved in this `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("out", "plan", "revision")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "plan", "unified", "json", "markdown", "html")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
@@ -78,7 +78,7 @@ func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags 
 	unused := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && (f.Name != "show-secrets" || given("plan")) })
 	switch {
 	case given("plan") && len(args) > 0:
-		return errors.New("--plan shows a saved plan, so it takes no release and no chart\nTo check that the plan still holds, use 'kubectl release upgrade NAME CHART --plan FILE --dry-run=server'")
+		return errors.New("--plan shows a saved plan, so it takes no release and no chart\nTo check that the plan is still valid, use 'kubectl release upgrade NAME CHART --plan FILE --dry-run=server'")
 	case given("plan") && unused >= 0:
 		return fmt.Errorf("--plan shows a saved plan, so it takes no --%s", chartFlags[unused].Name)
 	case given("plan"):
@@ -114,7 +114,7 @@ func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags 
 
 func (o *diffOptions) saved(ctx context.Context, a *app, contextGiven bool) error {
 	if contextGiven && o.format == "unified" {
-		return errors.New("a saved plan holds its unified diff, so give --context-lines together with --out")
+		return errors.New("--context-lines cannot change the unified diff in a saved plan\nGive --context-lines together with --out, when you save the plan")
 	}
 	saved, err := readSavedPlan(o.planFile)
 	if err != nil {

@@ -76,7 +76,7 @@ func (o *helmDiffOptions) check(a *app, plan *release.Plan) error {
 	switch refusal := plan.Err(); {
 	case refusal != nil && !o.disableValidation:
 		return fmt.Errorf("the %s would be refused:\n%w\n"+
-			"If an earlier release brings what is missing, add --disable-validation (disableValidationOnInstall in helmfile)", plan.Operation, refusal)
+			"If another release installs what is missing first, add --disable-validation (disableValidationOnInstall in helmfile)", plan.Operation, refusal)
 	case refusal != nil:
 		a.warn(fmt.Sprintf("as the cluster is now, the %s would be refused:\n%v", plan.Operation, refusal))
 	}

@@ -38,11 +38,11 @@ func addHelmDiff(a *app, root *cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "upgrade NAME CHART",
 		Short: "Show what an upgrade would change, as the helm-diff plugin does",
-		Long: `Show the plan of an upgrade with the flags, the output and the exit codes of helm-diff, for helmfile, Ansible
-and scripts. It compares with the live objects. If nothing changes, nothing is printed to standard output.
+		Long: `Show what an upgrade would change, with the same flags, output and exit codes as helm-diff. This form is for
+helmfile, Ansible and scripts. It compares with the live objects. If nothing changes, standard output is empty.
 
-Exits with 0, or with 1 on an error. With --detailed-exitcode, a change exits with 2.
-Here --context is a number of lines, and the kubeconfig's context is --kube-context.`,
+Exits with 0, or with 1 on an error. With --detailed-exitcode, it exits with 2 if there is a change.
+In this command, --context is a number of lines. Use --kube-context to choose the kubeconfig context.`,
 		Example: `  kubectl release diff upgrade web ./chart -f prod.yaml --context 3
   kubectl release diff upgrade web ./chart --allow-unreleased --detailed-exitcode`,
 		Args:              argsBetween(2, 2),
@@ -79,15 +79,15 @@ func (o *helmDiffOptions) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.allowUnreleased, "allow-unreleased", false, "show a release that does not exist as new")
 	flags.BoolVarP(&o.allowUnreleased, "install", "i", false, "the same as --allow-unreleased")
 	flags.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there is a change")
-	flags.BoolVar(&o.disableValidation, "disable-validation", false, "only warn of what the cluster would refuse, such as a kind whose CRD another release brings")
+	flags.BoolVar(&o.disableValidation, "disable-validation", false, "print a warning instead of failing if the cluster would reject an object, such as one whose CRD is not installed yet")
 	flags.Var(kubeVersionFlag{&o.kubeVersion}, "kube-version", "with --disable-validation, the Kubernetes version that templates see")
 	flags.StringSliceVarP(&o.apiVersions, "api-versions", "a", nil, "with --disable-validation, more APIs for .Capabilities.APIVersions")
 
 	flags.BoolVar(&o.includeTests, "include-tests", false, "compare test hooks too")
 	flags.BoolVar(&o.view.StripTrailingCR, "strip-trailing-cr", false, "ignore carriage returns at the ends of lines")
-	flags.BoolVar(&o.view.DecodeSecrets, "show-secrets-decoded", false, "print the values of Secrets, and not in base64")
+	flags.BoolVar(&o.view.DecodeSecrets, "show-secrets-decoded", false, "print the values of Secrets, decoded from base64")
 	flags.BoolVarP(&o.suppressSecrets, "suppress-secrets", "q", false, "the same as --suppress Secret")
-	flags.StringArrayVar(&o.view.SuppressKinds, "suppress", nil, "name the changed objects of this `KIND`, and hide their text")
+	flags.StringArrayVar(&o.view.SuppressKinds, "suppress", nil, "list the changed objects of this `KIND`, but hide their content")
 	flags.StringArrayVar(&o.suppressLines, "suppress-output-line-regex", nil, "hide the lines that match this `pattern`")
 	o.view.Context = -1
 	flags.FuncP("context", "C", "`number` of unchanged lines around each change (default: all, or HELM_DIFF_OUTPUT_CONTEXT)", o.setContext)
@@ -99,7 +99,7 @@ func (o *helmDiffOptions) addFlags(cmd *cobra.Command) {
 func (o *helmDiffOptions) setContext(text string) error {
 	lines, err := strconv.Atoi(text)
 	if err != nil {
-		return errors.New("here it is a number of lines, as in helm-diff; the kubeconfig's context is --kube-context")
+		return errors.New("in this command it is a number of lines, as in helm-diff; use --kube-context to choose the kubeconfig context")
 	}
 	o.view.Context = lines
 	return nil
@@ -114,10 +114,10 @@ func addFixedHelmDiffFlags(flags *pflag.FlagSet) {
 		reason                string
 	}{
 		{"three-way-merge", "", "true", []string{"true"}, "the chart is always merged with the live objects"},
-		{"normalize-manifests", "", "true", []string{"true"}, "objects are always compared, and not their layout"},
+		{"normalize-manifests", "", "true", []string{"true"}, "differences in YAML formatting are always ignored"},
 		{"include-crds", "", "true", []string{"true"}, "an upgrade applies crds/; add --skip-crds to leave it out"},
 		{"dry-run", "", "client", []string{"server", "none", "false"}, "this diff always reads the cluster; use 'template' to render without one"},
-		{"find-renames", "D", "", []string{"0"}, "a renamed object is deleted and made again, and is shown that way"},
+		{"find-renames", "D", "", []string{"0"}, "a renamed object is always shown as one deletion and one creation"},
 	} {
 		flags.FuncP(f.name, f.shorthand, f.reason, func(value string) error {
 			if !slices.Contains(f.accepted, strings.ToLower(value)) {

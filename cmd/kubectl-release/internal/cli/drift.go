@@ -30,10 +30,10 @@ func driftCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drift [NAME]",
 		Short: "Show what was changed outside a release, by whom and when",
-		Long: `Compare a release's objects with its last good revision. Each value reads from the recorded one to the live
-one, with the field manager that set it. With no NAME, every release in the namespace is checked.
+		Long: `Compare a release's live objects with its last successful revision. Each difference is shown as recorded value →
+live value, with the field manager that set it. With no NAME, every release in the namespace is checked.
 
-Exits with 0 if nothing has drifted or all was repaired, 1 if something has drifted, and 2 on an error.`,
+Exits with 0 if there is no drift or all drift was repaired, 1 if there is drift, and 2 on an error.`,
 		Example: `  kubectl release drift web
   kubectl release drift web --repair
   kubectl release drift web --strict --ignore Deployment/web:spec.replicas
@@ -61,16 +61,16 @@ Exits with 0 if nothing has drifted or all was repaired, 1 if something has drif
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.all, "all-namespaces", "A", false, "check every release in every namespace")
-	flags.BoolVar(&o.repair, "repair", false, "put back what has drifted, with no hooks and no new revision")
+	flags.BoolVar(&o.repair, "repair", false, "restore the recorded values, without running hooks or adding a revision")
 	flags.BoolVarP(&o.watch, "watch", "w", false, "keep watching, and report each change")
 	flags.BoolVar(&o.counts.RemoveAdded, "strict", false, "also count the fields that people added with kubectl; a repair removes them")
 	flags.StringArrayVar(&o.ignore, "ignore", nil, "leave the field `KIND[/NAME]:PATH` to someone else; may be repeated")
 	flags.StringSliceVar(&o.counts.IgnoreManagers, "ignore-manager", nil, "leave what this field `manager` has set as it is; may be repeated")
 	flags.BoolVar(&o.showSecrets, "show-secrets", false, "show the values of Secrets")
-	flags.DurationVar(&o.timeout, "timeout", 0, "with --repair, a hard limit on each wait")
+	flags.DurationVar(&o.timeout, "timeout", 0, "with --repair, the maximum time for each wait")
 	o.report.addFlags(flags)
 	o.progress.addFlags(cmd)
-	addChoiceFlag(cmd, &o.format, "output", "o", "output format; json is one line a release", "text", "json")
+	addChoiceFlag(cmd, &o.format, "output", "o", "output format; json prints one line per release", "text", "json")
 	return cmd
 }
 
@@ -79,13 +79,13 @@ func (o *driftOptions) validate(cmd *cobra.Command, args []string) error {
 	case o.all && len(args) > 0:
 		return errors.New("give a release or --all-namespaces, not both")
 	case o.repair && o.watch:
-		return errors.New("--repair with --watch would undo an emergency fix as it is made, and fight any controller; use one at a time")
+		return errors.New("--repair cannot be used with --watch: it would immediately revert every emergency fix and every change by a controller\nUse one of them at a time")
 	case o.repair && len(o.report.only)+len(o.report.skip) > 0:
-		return errors.New("--repair puts back the whole release, so it takes no --only or --skip")
+		return errors.New("--repair restores the whole release, so it takes no --only or --skip")
 	case o.timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	case !o.repair && (cmd.Flags().Changed("timeout") || cmd.Flags().Changed("events")):
-		return errors.New("--timeout and --events are for --repair")
+		return errors.New("--timeout and --events work only with --repair\nAdd --repair, or leave them out")
 	case slices.Contains(o.counts.IgnoreManagers, ""):
 		return errors.New("--ignore-manager needs the name of a field manager")
 	}
@@ -198,7 +198,7 @@ func (o *driftOptions) repairOne(ctx context.Context, a *app, owner plan.Owner, 
 	result, err := r.Repair(ctx, release.Options{Options: plan.Options{Outside: o.counts}, Timeout: o.timeout})
 	a.result = result
 	if display.Settle(); err == nil {
-		_, err = fmt.Fprintf(a.ErrOut, "Repaired %s: it is as revision %d recorded it.\n", owner.Name, result.Plan.Revision)
+		_, err = fmt.Fprintf(a.ErrOut, "Repaired %s: it matches revision %d again.\n", owner.Name, result.Plan.Revision)
 	}
 	return err
 }

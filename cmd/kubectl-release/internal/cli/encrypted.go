@@ -82,7 +82,7 @@ func (a *app) readForSetFile(ctx context.Context, ref string, read func(string) 
 	}
 	data, err := read(ref)
 	if err == nil && sops.IsEncrypted(data) {
-		return nil, fmt.Errorf("%s is encrypted with SOPS\nPut %s before its name to decrypt it. To pass it on encrypted, use --set-literal",
+		return nil, fmt.Errorf("%s is encrypted with SOPS\nPut %s before its name to decrypt it. To use the encrypted text as the value, use --set-literal",
 			valuesLabel(ref), secretsScheme)
 	}
 	return data, err

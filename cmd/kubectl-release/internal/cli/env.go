@@ -19,7 +19,7 @@ func envCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "env [NAME]",
 		Short: "Show the Helm variables that the plugin reads, with their values",
-		Long:  "Show each variable with the value in effect, or the value of one. The list masks HELM_KUBETOKEN.",
+		Long:  "Show the Helm variables with their current values. With NAME, show only that value. The list masks HELM_KUBETOKEN.",
 		Example: `  kubectl release env
   kubectl release env HELM_REPOSITORY_CACHE`,
 		Args: argsBetween(0, 1),

@@ -14,7 +14,7 @@ func withWayOut(err error) string {
 	case apierrors.IsUnauthorized(err):
 		return err.Error() + "\nThe cluster refused your credentials. Log in again, or choose another --context."
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
-		return err.Error() + "\nAsk for that right, or choose another --context or --namespace. 'kubectl auth can-i --list' shows what you may do."
+		return err.Error() + "\nAsk a cluster administrator for that permission, or choose another --context or --namespace. 'kubectl auth can-i --list' shows what you may do."
 	}
 	return err.Error()
 }

@@ -30,7 +30,7 @@ type explainOptions struct {
 }
 
 const explainHelp = `Show how each object is merged: its last-applied, live and desired versions side by side, the rule that
-decides each field, the patch, and the annotation before and after. Nothing is written, and Secrets are masked.
+decides each field, the patch, and the annotation before and after. Nothing is changed, and Secrets are masked.
 
   explain KIND/NAME                  an object in the cluster: who owns each field, and what applying it again would do
   explain KIND/NAME PATH             how a field has changed across the revisions of its release
@@ -58,10 +58,10 @@ func explainCommand(a *app) *cobra.Command {
 	var chartFlags []*pflag.Flag
 	flags.VisitAll(func(f *pflag.Flag) { chartFlags = append(chartFlags, f) })
 	flags.StringArrayVar(&o.lastApplied, "last-applied", nil, "`file` that was applied last; repeat it for a history, oldest first (default: the annotation in --live)")
-	flags.StringVar(&o.live, "live", "", "`file` with the object as it is, such as kubectl get -o yaml prints")
-	flags.StringVar(&o.desired, "desired", "", "`file` that is to be applied")
+	flags.StringVar(&o.live, "live", "", "`file` with the live object, such as the output of kubectl get -o yaml")
+	flags.StringVar(&o.desired, "desired", "", "`file` that you want to apply")
 	flags.StringArrayVar(&o.crds, "crd", nil, "`file` with the CRD of a custom resource in --desired")
-	flags.BoolVar(&o.view.Compare, "compare", false, "add what kubectl apply, a two-way merge, a replace and server-side apply would each do")
+	flags.BoolVar(&o.view.Compare, "compare", false, "also show what kubectl apply, a two-way merge, a replace and server-side apply would each do")
 	flags.BoolVar(&o.view.All, "all", false, "also show unchanged objects, and fields that are unchanged or filled in by the server")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "text", "json", "html")
 
@@ -69,7 +69,7 @@ func explainCommand(a *app) *cobra.Command {
 		// Without a chart, the flags that shape one have nothing to work on.
 		refuse := func(allowed ...string) error {
 			if i := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && !slices.Contains(allowed, f.Name) }); i >= 0 {
-				return fmt.Errorf("--%s goes only with 'explain NAME CHART'", chartFlags[i].Name)
+				return fmt.Errorf("--%s works only with 'explain NAME CHART'", chartFlags[i].Name)
 			}
 			return nil
 		}
@@ -78,7 +78,7 @@ func explainCommand(a *app) *cobra.Command {
 		var err error
 		switch offline := o.live != "" || o.desired != "" || len(o.lastApplied)+len(o.crds) > 0; {
 		case offline && len(args) > 1:
-			return errors.New("--last-applied, --live and --desired take the place of NAME and CHART: give one or the other")
+			return errors.New("give either NAME and CHART, or --last-applied, --live and --desired, not both")
 		case offline:
 			if err = refuse("show-secrets", "server-side"); err == nil {
 				p, err = o.planFiles(cmd.Context(), a)
@@ -181,7 +181,7 @@ func readManifests(ctx context.Context, a *app, paths ...string) ([]plan.Manifes
 			return nil, err
 		}
 		if len(manifests) == 0 {
-			return nil, fmt.Errorf("%s holds no object", path)
+			return nil, fmt.Errorf("%s contains no Kubernetes object", path)
 		}
 		all = append(all, manifests...)
 	}

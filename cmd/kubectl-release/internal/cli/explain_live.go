@@ -12,7 +12,7 @@ import (
 // explainLive explains an object in the cluster. args are KIND/NAME, and perhaps the path of a field.
 func (o *explainOptions) explainLive(ctx context.Context, a *app, args []string) error {
 	if len(args) > 2 || len(args) == 2 && (o.format == "html" || o.view.Compare || o.view.All) {
-		return errors.New("give one path after KIND/NAME, and with it no --compare, --all or -o html")
+		return errors.New("give only one path after KIND/NAME; a path cannot be used with --compare, --all or -o html")
 	}
 	obj, schema, err := getWithSchema(ctx, a, args[0])
 	if err != nil {

@@ -18,7 +18,7 @@ func getCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "get",
 		Short: "Print what a revision recorded: values, manifest, hooks, notes or metadata",
-		Long:  "Print what a revision recorded. Values and manifests are printed whole, with any Secrets in them.",
+		Long:  "Print what a revision recorded. Secrets in the values and manifests are not masked.",
 		Example: `  kubectl release get values web --origin
   kubectl release get manifest web --revision 2`,
 	}
@@ -74,7 +74,7 @@ func (a *app) printStored(text string) error {
 
 func getAllCommand(a *app) *cobra.Command {
 	var layout string
-	cmd := getPart(a, "all", "Print all that a revision recorded", func(_ *history.Revision, r *history.Record) error {
+	cmd := getPart(a, "all", "Print everything that a revision recorded", func(_ *history.Revision, r *history.Record) error {
 		if layout == "" {
 			return view.Status{Record: r, Style: a.style(a.Out), Chart: true, Values: true, Manifest: true}.Print(a.Out)
 		}
@@ -127,7 +127,7 @@ func getValuesCommand(a *app) *cobra.Command {
 func recordedOrigins(r *history.Record) values.Origins {
 	origins := values.Origins{}
 	maps.Copy(origins, r.Extra.Origins)
-	for _, entry := range origins.List(r.Config, "the user (not recorded where)") {
+	for _, entry := range origins.List(r.Config, "the user (file or flag not recorded)") {
 		origins[entry.Path] = entry.Origin
 	}
 	return origins

@@ -17,11 +17,11 @@ import (
 func secretsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "secrets decrypt FILE",
-		Short: "Print a file that SOPS has encrypted, as helm-secrets does",
-		Long: `Print the plaintext of a file, by way of your sops program. This is how helmfile reads its secrets. A file that is
-not encrypted is printed as it is, and - is standard input. Deploys need no such step: -f decrypts by itself.
+		Short: "Decrypt and print a SOPS file, as helm-secrets does",
+		Long: `Decrypt a file with your sops program, and print it. helmfile reads its secrets this way. A file that is not
+encrypted is printed unchanged, and - is standard input. You do not need this step to deploy: -f decrypts files.
 
-Any other form, and any other HELM_SECRETS_BACKEND than sops, is passed to helm-secrets, if that is installed.`,
+Other subcommands, and any HELM_SECRETS_BACKEND other than sops, are passed to helm-secrets if it is installed.`,
 		Example:               "  kubectl release secrets decrypt secrets.prod.yaml",
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
@@ -40,7 +40,7 @@ Any other form, and any other HELM_SECRETS_BACKEND than sops, is passed to helm-
 			case backend != "sops":
 				return fmt.Errorf("HELM_SECRETS_BACKEND is %s, and only sops is built in\nInstall helm-secrets with 'kubectl release plugin install'", backend)
 			}
-			return fmt.Errorf("only '%s' is built in\nGive an encrypted file straight to -f, edit it with sops, or install helm-secrets with 'kubectl release plugin install'", cmd.UseLine())
+			return fmt.Errorf("only '%s' is built in\nPass an encrypted file directly to -f, edit it with sops, or install helm-secrets with 'kubectl release plugin install'", cmd.UseLine())
 		},
 	}
 }

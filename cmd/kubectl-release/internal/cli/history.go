@@ -33,7 +33,7 @@ func historyCommand(a *app) *cobra.Command {
 			return printAs(a.Out, format, table, func() error { return table.Print(a.Out) })
 		},
 	}
-	cmd.Flags().IntVar(&limit, "max", 256, "most revisions to list, from the newest back; 0 is all")
+	cmd.Flags().IntVar(&limit, "max", 256, "list only this many of the newest revisions; 0 lists all")
 	cmd.Flags().BoolVar(&showRollback, "show-rollback-revision", false, "add a column with the revision that each rollback restored")
 	cmd.Flags().BoolVar(&wide, "wide", false, "add who deployed each revision, and what it changed")
 	addChoiceFlag(cmd, &format, "output", "o", "output format", "table", "wide", "json", "yaml")

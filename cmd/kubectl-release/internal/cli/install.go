@@ -16,8 +16,8 @@ func installCommand(a *app) *cobra.Command {
 		Long: `Install a chart or plain manifests as a new release, and wait until its pods run.
 
 CHART is a folder, an archive, repo/name, a URL or oci://..., or plain manifests: a YAML file,
-a folder, a kustomization, or - for standard input. The server checks every object before the
-first is written.`,
+a folder, a kustomization, or - for standard input. The API server checks every object with a
+dry run before any is created.`,
 		Example: `  kubectl release install web ./chart -f prod.yaml
   kubectl release install web ./manifests -n shop --create-namespace
   kubectl release install ./chart --generate-name --dry-run=server`,
@@ -38,6 +38,6 @@ first is written.`,
 	f.plan.addInstallFlags(cmd)
 	f.addFlags(cmd)
 	names.addFlags(cmd)
-	cmd.Flags().BoolVar(&replace, "replace", false, "take the name of an uninstalled release whose history was kept")
+	cmd.Flags().BoolVar(&replace, "replace", false, "reuse the name of an uninstalled release whose history was kept")
 	return cmd
 }

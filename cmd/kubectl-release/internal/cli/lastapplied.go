@@ -20,7 +20,7 @@ func lastAppliedCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "last-applied (KIND/NAME | --live FILE)",
 		Short: "Print an object's last-applied annotation, and say whether it is missing or stale",
-		Long: `Print the manifest that an object's last-applied annotation holds, under comments that say whether it is
+		Long: `Print the manifest in an object's last-applied annotation. Comments above it say whether the annotation is
 current, stale or missing. With -o json, the annotation is printed as it is stored and the comments go to stderr.`,
 		Example: `  kubectl release last-applied deployment/web
   kubectl get deployment/web -o yaml --show-managed-fields | kubectl release last-applied --live -`,
@@ -45,7 +45,7 @@ current, stale or missing. With -o json, the annotation is printed as it is stor
 			}
 			shown.Secrets = a.secrets
 			if shown.Audit, err = merge.AuditAnnotation(shown.Object.Object, schema); err != nil {
-				return fmt.Errorf("%s: %w\nThe next deploy writes it afresh", kube.RefOf(shown.Object), err)
+				return fmt.Errorf("%s: %w\nThe next deploy writes a new annotation", kube.RefOf(shown.Object), err)
 			}
 			if format == "json" {
 				return errors.Join(shown.PrintVerdict(a.ErrOut, a.layout(a.ErrOut)), shown.PrintJSON(a.Out))
@@ -65,7 +65,7 @@ func readOneObject(ctx context.Context, a *app, file string) (*kube.Object, erro
 		return nil, err
 	}
 	if len(manifests) > 1 {
-		return nil, fmt.Errorf("%s holds %d objects; give it one", file, len(manifests))
+		return nil, fmt.Errorf("%s contains %d objects\nGive a file with one object", file, len(manifests))
 	}
 	return manifests[0].Object, nil
 }

@@ -23,9 +23,9 @@ func learnCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "learn [LESSON]",
 		Short: "Take a short lesson on how apply and rollouts work",
-		Long: `List the lessons, or take one by its name or number. Each runs this program's own commands on a few small
-files, with no cluster, and ends with the kubectl commands that repeat it on one. On a terminal it goes a screen at
-a time, and waits while you predict a result.`,
+		Long: `List the lessons, or start one by its name or number. A lesson runs this plugin on a few small files, and needs
+no cluster. It ends with the kubectl commands to repeat it on a cluster. On a terminal, it shows one screen at a
+time, and waits while you predict a result.`,
 		Example: `  kubectl release learn
   kubectl release learn inputs
   kubectl release learn lists --export ./lists`,
@@ -62,7 +62,7 @@ a time, and waits while you predict a result.`,
 			return a.teach(cmd.Context(), lessons[i], "")
 		},
 	}
-	cmd.Flags().StringVar(&export, "export", "", "write the lesson's files to this new `folder`, in place of showing it")
+	cmd.Flags().StringVar(&export, "export", "", "write the lesson's files to this new `folder`, instead of showing the lesson")
 	_ = cmd.MarkFlagDirname("export")
 	return cmd
 }
@@ -103,7 +103,7 @@ func (a *app) lessonPager(ctx context.Context) *view.Pager {
 	}
 	answers := bufio.NewReader(a.In)
 	pager.Wait = func(prompt string) error {
-		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" q and Enter leaves.")+" "); !ok || answer == "q" {
+		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" To quit, type q and press Enter.")+" "); !ok || answer == "q" {
 			return errLessonLeft
 		}
 		return nil

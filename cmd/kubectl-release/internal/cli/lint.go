@@ -26,7 +26,7 @@ func lintCommand(a *app) *cobra.Command {
 	o := &lintOptions{}
 	cmd := &cobra.Command{
 		Use:   "lint [CHART...]",
-		Short: "Check charts for faults, with no cluster",
+		Short: "Check charts for problems, with no cluster",
 		Long: `Check Chart.yaml, the values against their schema, and what the templates render. With no argument, the
 chart is the current folder. Errors make the command fail; with --strict, warnings do too.`,
 		Example: `  kubectl release lint ./chart
@@ -45,7 +45,7 @@ chart is the current folder. Errors make the command fail; with --strict, warnin
 	flags.BoolVar(&o.quiet, "quiet", false, "print only warnings and errors")
 	flags.BoolVar(&o.withSubcharts, "with-subcharts", false, "check each subchart by itself too")
 	flags.BoolVar(&o.check.SkipSchema, "skip-schema-validation", false, "do not check the values against values.schema.json")
-	flags.Var(kubeVersionFlag{&o.check.KubeVersion}, "kube-version", "the Kubernetes version that templates see, and that deprecations are judged by")
+	flags.Var(kubeVersionFlag{&o.check.KubeVersion}, "kube-version", "the Kubernetes version that templates see, also used to find deprecated APIs")
 	return cmd
 }
 

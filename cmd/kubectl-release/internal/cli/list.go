@@ -32,7 +32,7 @@ func listCommand(a *app) *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List releases",
-		Long:    "List the latest revision of each release in a namespace, whatever its status. The flags for statuses add up.",
+		Long:    "List the latest revision of each release in a namespace, in any status. You can combine status flags, such as --failed --pending.",
 		Example: `  kubectl release list
   kubectl release list --all-namespaces --failed --pending
   kubectl release list --selector team=shop --output json`,
@@ -42,7 +42,7 @@ func listCommand(a *app) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "list the releases of every namespace")
-	flags.BoolVarP(&f.anyStatus, "all", "a", false, "list releases in any status, even with a flag for one")
+	flags.BoolVarP(&f.anyStatus, "all", "a", false, "list releases in any status, and ignore the status flags")
 	for _, status := range []string{"deployed", "failed", "pending", "uninstalled", "uninstalling"} {
 		f.statuses[status] = flags.Bool(status, false, "list the releases that are "+status)
 	}
@@ -51,8 +51,8 @@ func listCommand(a *app) *cobra.Command {
 	flags.StringVarP(&f.selector, "selector", "l", "", "labels that the release must have, as in team=shop,tier!=db")
 	flags.BoolVarP(&f.byDate, "date", "d", false, "sort by the time of the last deploy, not by name")
 	flags.BoolVarP(&f.reverse, "reverse", "r", false, "reverse the order")
-	flags.IntVar(&f.offset, "offset", 0, "releases to skip at the start")
-	flags.IntVarP(&f.limit, "max", "m", 256, "most releases to list; 0 is all")
+	flags.IntVar(&f.offset, "offset", 0, "number of releases to skip at the start")
+	flags.IntVarP(&f.limit, "max", "m", 256, "maximum number of releases to list; 0 lists all")
 	flags.BoolVarP(&f.short, "short", "q", false, "print only the names")
 	flags.BoolVar(&f.noHeaders, "no-headers", false, "leave out the table's heading")
 	flags.StringVar(&f.timeFormat, "time-format", "", `a Go time layout, such as "2006-01-02 15:04"`)

@@ -27,8 +27,8 @@ func packageCommand(a *app) *cobra.Command {
 	var o packageOptions
 	cmd := &cobra.Command{
 		Use:   "package CHART...",
-		Short: "Make the archive of a chart folder, and sign it",
-		Long:  "Write NAME-VERSION.tgz for each chart. The same files always give the same bytes, whatever their times and owners.\nSOURCE_DATE_EPOCH sets the times in the archive.",
+		Short: "Package a chart folder as an archive, and optionally sign it",
+		Long:  "Write NAME-VERSION.tgz for each chart. The same files always give the same archive, even if their timestamps or owners differ.\nSOURCE_DATE_EPOCH sets the times in the archive.",
 		Example: `  kubectl release package ./chart --version 1.2.3 -d ./site
   kubectl release package ./chart --sign --key ci@example.com --keyring secring.gpg`,
 		Args: argsBetween(1, math.MaxInt),
@@ -53,7 +53,7 @@ func packageCommand(a *app) *cobra.Command {
 	flags.StringVarP(&o.destination, "destination", "d", ".", "folder to write to")
 	flags.BoolVarP(&o.dependencyUpdate, "dependency-update", "u", false, "update the dependencies first")
 	flags.BoolVar(&o.sign, "sign", false, "write a provenance file, signed with --key")
-	flags.StringVar(&o.key, "key", "", "name, address or fingerprint of the secret key in --keyring")
+	flags.StringVar(&o.key, "key", "", "name, email address or fingerprint of the secret key in --keyring")
 	flags.StringVar(&o.passphraseFile, "passphrase-file", "", "file whose first line is the key's passphrase; - for standard input")
 	addKeyringFlag(flags, &o.keyring)
 	addAccessFlags(flags, &o.access)

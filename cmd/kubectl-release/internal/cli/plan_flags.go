@@ -21,9 +21,9 @@ type changeFlags struct {
 func (f *changeFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")
-	flags.BoolVar(&f.opts.DeleteData, "delete-data", false, "also delete claims, volumes, Namespaces, and CRDs that still have objects")
+	flags.BoolVar(&f.opts.DeleteData, "delete-data", false, "also delete PersistentVolumeClaims, PersistentVolumes, Namespaces, and CRDs that still have objects")
 	flags.BoolVar(&f.opts.Ordered, "ordered", false, "apply and delete in the order of Argo CD's sync waves and werf's weights")
-	flags.BoolVar(&f.opts.SkipPreflight, "skip-preflight", false, "make no dry run before the first write, as for a policy that refuses an object until others exist")
+	flags.BoolVar(&f.opts.SkipPreflight, "skip-preflight", false, "skip the dry run before the first write; use it if an admission policy rejects an object until others exist")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print the values of Secrets")
 }
 
@@ -31,18 +31,18 @@ func (f *changeFlags) addFlags(cmd *cobra.Command) {
 func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
 	f.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND[.GROUP]/NAME` and make it again, as a change to an immutable field needs")
-	flags.BoolVar(&f.opts.RestartOnChange, "restart-on-change", false, "replace the pods that read a ConfigMap or a Secret which this changes")
-	flags.BoolVar(&f.opts.TakeOwnership, "take-ownership", false, "adopt objects that exist and are not this release's")
-	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects whole in place of patching them, which drops what others added")
+	flags.StringSliceVar(&f.opts.Recreate, "recreate", nil, "delete this `KIND[.GROUP]/NAME` and create it again; needed to change an immutable field")
+	flags.BoolVar(&f.opts.RestartOnChange, "restart-on-change", false, "restart the pods that use a ConfigMap or a Secret that this deploy changes")
+	flags.BoolVar(&f.opts.TakeOwnership, "take-ownership", false, "adopt existing objects that do not belong to this release")
+	flags.BoolVar(&f.opts.ForceReplace, "force-replace", false, "replace objects instead of patching them; this removes the fields that others added")
 	flags.BoolVar(&f.opts.ForceReplace, "force", false, "the same as --force-replace")
 	_ = flags.MarkHidden("force")
 	f.serverSide = "false"
-	flags.Var(choice{&f.serverSide, []string{"false", "true", "auto"}}, "server-side", "use server-side apply in place of the three-way merge (auto keeps the mode that this plugin last used)")
+	flags.Var(choice{&f.serverSide, []string{"false", "true", "auto"}}, "server-side", "use server-side apply instead of the three-way merge (auto keeps the mode that this plugin last used)")
 	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
 		flags.Lookup("server-side").NoOptDefVal = "true"
 	}
-	flags.BoolVar(&f.opts.ForceConflicts, "force-conflicts", false, "under server-side apply, take the fields that other managers own, as the three-way merge always does")
+	flags.BoolVar(&f.opts.ForceConflicts, "force-conflicts", false, "with server-side apply, overwrite fields that other field managers own; the three-way merge always does this")
 }
 
 func (f *changeFlags) fill(opts *release.Options) {
@@ -65,10 +65,10 @@ type planFlags struct {
 func (f *planFlags) addFlags(cmd *cobra.Command) {
 	f.addInstallFlags(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.resetValues, "reset-values", false, "use none of the last revision's values, even if no others are given")
+	flags.BoolVar(&f.resetValues, "reset-values", false, "do not reuse the last revision's values, even if you give no new values")
 	flags.BoolVar(&f.reuseValues, "reuse-values", false, "start from the last revision's values and from its chart's defaults")
 	flags.BoolVar(&f.resetThenReuse, "reset-then-reuse-values", false, "start from the last revision's values and from the new chart's defaults")
-	flags.BoolVar(&f.spec.AllowEmpty, "allow-empty", false, "go on although the chart renders no objects, and so delete them all")
+	flags.BoolVar(&f.spec.AllowEmpty, "allow-empty", false, "continue if the chart renders no objects; this deletes all of the release's objects")
 	flags.BoolVar(&f.spec.ForceRevision, "force-revision", false, "record a revision and run hooks even if nothing changes")
 }
 
@@ -80,9 +80,9 @@ func (f *planFlags) addInstallFlags(cmd *cobra.Command) {
 	f.values.addFlags(cmd)
 	f.render.addFlags(cmd)
 	flags.BoolVar(&f.spec.CreateNamespace, "create-namespace", false, "create the release's namespace if it does not exist")
-	flags.BoolVar(&f.spec.SkipCRDs, "skip-crds", false, "leave the chart's crds/ folder out")
-	flags.BoolVar(&f.opts.ForceCRDs, "force-crds", false, "update a CRD even if it loses a version or a field, or no longer fits stored objects")
-	flags.BoolVar(&f.opts.LaxFields, "disable-openapi-validation", false, "let the server drop unknown fields in place of refusing them")
+	flags.BoolVar(&f.spec.SkipCRDs, "skip-crds", false, "do not apply the chart's crds/ folder")
+	flags.BoolVar(&f.opts.ForceCRDs, "force-crds", false, "update a CRD even if it loses a version or a field, or if stored objects do not match its new schema")
+	flags.BoolVar(&f.opts.LaxFields, "disable-openapi-validation", false, "let the API server drop unknown fields instead of rejecting them")
 	flags.StringToStringVarP(&f.spec.Labels, "labels", "l", nil, "labels for the release's record; key=null removes one")
 }
 

@@ -20,8 +20,8 @@ func pluginCommand(a *app) *cobra.Command {
 	cmd := withSubcommands(&cobra.Command{
 		Use:   "plugin",
 		Short: "Manage Helm's plugins",
-		Long: `Manage the plugins in Helm's folder, or in those that HELM_PLUGINS lists: commands, downloaders and
-post-renderers. A plugin is a program that runs with your rights. Wasm plugins are refused.`,
+		Long: `Manage the plugins in Helm's folder, or in the folders that HELM_PLUGINS lists: commands, downloaders and
+post-renderers. A plugin is a program that runs with your permissions. Wasm plugins are not supported.`,
 		Example: "  kubectl release plugin list",
 	},
 		pluginListCommand(a), pluginInstallCommand(a),
@@ -107,7 +107,7 @@ func forEachPlugin(a *app, done string, action func(*plugin.Plugin, context.Cont
 			case p != nil:
 				err = action(p, cmd.Context(), a.pluginHost())
 			case plugin.IsBuiltIn(name):
-				err = fmt.Errorf("%s is built in, and comes and goes with kubectl release itself", name)
+				err = fmt.Errorf("%s is built in, so it cannot be updated or uninstalled separately from kubectl release", name)
 			default:
 				err = a.missingPlugin(fmt.Errorf("plugin: %s not found\n'kubectl release plugin list' shows the installed ones", name))
 			}
@@ -132,8 +132,9 @@ func pluginInstallCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "install (FOLDER | ARCHIVE | GIT-URL)", Aliases: []string{"add"},
 		Short: "Install a plugin",
-		Long: `Install a plugin, and run its install hook. A folder is linked. An archive is a .tgz or .tar.gz file, or the URL
-of one. As in Helm, an archive must be signed, and a git repository, which cannot be, needs --verify=false.`,
+		Long: `Install a plugin, and run its install hook. A folder is installed as a symbolic link. An archive is a .tgz or
+.tar.gz file, or its URL. As in Helm, an archive must be signed. A git repository has no signature, so it needs
+--verify=false.`,
 		Example: `  kubectl release plugin install ./my-plugin
   kubectl release plugin install https://github.com/hypnoglow/helm-s3.git --version v0.16.3 --verify=false`,
 		Args: argsBetween(1, 1),
@@ -149,7 +150,7 @@ of one. As in Helm, an archive must be signed, and a git repository, which canno
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.version, "version", "", "branch, tag, commit or range of versions in a git repository (default: its main branch)")
-	flags.BoolVar(&f.verify, "verify", true, "refuse anything but a folder unless a key in --keyring has signed it")
+	flags.BoolVar(&f.verify, "verify", true, "require a signature by a key in --keyring; folders are not checked")
 	addKeyringFlag(flags, &f.keyring)
 	addAccessFlags(flags, &f.access)
 	_ = flags.MarkHidden("plain-http") // it is for registries, which are refused
@@ -164,13 +165,13 @@ func (f *pluginInstallFlags) install(ctx context.Context, a *app, source string)
 	isArchive := strings.HasSuffix(path, ".tgz") || strings.HasSuffix(path, ".tar.gz")
 	switch {
 	case strings.HasPrefix(source, "oci://") || f.access.PlainHTTP:
-		return nil, errors.New("plugins from registries, and so --plain-http, are not supported\nInstall its archive or its git repository, or install it with Helm, whose folder is shared")
+		return nil, errors.New("plugins from registries are not supported, and neither is --plain-http\nInstall the plugin from its archive or its git repository, or with Helm, which uses the same plugin folder")
 	case !isLocal && !strings.Contains(source, ":"):
 		return nil, fmt.Errorf("%w\nA plugin is a folder, a .tgz archive or a git URL", statErr)
 	case (isLocal || isArchive) && f.version != "":
-		return nil, errors.New("--version chooses among a git repository's versions, and a folder or an archive has only one")
+		return nil, errors.New("--version works only with a git repository\nLeave it out for a folder or an archive")
 	case (isLocal || !isArchive) && f.access != repo.Access{}:
-		return nil, errors.New("the flags for logins and certificates are for the URL of an archive\ngit uses its own settings")
+		return nil, errors.New("the flags for credentials and certificates work only with the URL of an archive\nLeave them out. For a git repository, configure git itself")
 	case isLocal && info.IsDir():
 		return installer.Link(ctx, source)
 	case isLocal || isArchive:
@@ -199,7 +200,7 @@ func (f *pluginInstallFlags) readArchive(ctx context.Context, a *app, source str
 		archive.Provenance = nil
 		return archive, nil
 	case archive.Provenance == nil:
-		return nil, fmt.Errorf("it is not signed: no %s.prov comes with it\nIf you trust it, add --verify=false", archive.FileName)
+		return nil, fmt.Errorf("it is not signed: %s.prov was not found\nIf you trust it, add --verify=false", archive.FileName)
 	}
 	keyring, err := f.keys()
 	if err != nil {

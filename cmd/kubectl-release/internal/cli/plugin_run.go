@@ -50,7 +50,7 @@ func (a *app) addPluginCommands(root *cobra.Command) {
 	for _, p := range a.plugins().Plugins {
 		if p.IsCommand() && !isOwnCommand(root, p.Name) {
 			commands = append(commands, &cobra.Command{
-				Use: p.Name, Short: view.Line(cmp.Or(p.ShortHelp, "A plugin of Helm")), Long: view.Text(p.LongHelp),
+				Use: p.Name, Short: view.Line(cmp.Or(p.ShortHelp, "A Helm plugin")), Long: view.Text(p.LongHelp),
 				DisableFlagParsing: true,
 				PersistentPreRunE:  takeHelmFlags,
 				RunE:               func(_ *cobra.Command, args []string) error { return a.runPlugin(p, args) },
@@ -145,7 +145,7 @@ func (a *app) postRenderer(name string, args []string) (chart.PostRenderFunc, er
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return nil, a.missingPlugin(fmt.Errorf("--post-renderer: %w\nName an installed plugin of type %s, a program on PATH or the path of one. "+
-			"helmfile turns dir/x.sh into the name x, so there give the script another ending", err, plugin.TypePostRenderer))
+			"helmfile passes dir/x.sh as the name x, so with helmfile use a file extension other than .sh", err, plugin.TypePostRenderer))
 	}
 	return chart.PostRenderCommand(path, args, nil), nil
 }

@@ -22,7 +22,7 @@ type progressFlags struct {
 
 func (f *progressFlags) addFlags(cmd *cobra.Command) {
 	f.flags = cmd.Flags()
-	addChoiceFlag(cmd, &f.events, "events", "", "how to show progress (auto redraws on a terminal and is brief elsewhere; plain is a line for each change; json goes to stdout)", "auto", "plain", "json")
+	addChoiceFlag(cmd, &f.events, "events", "", "how to show progress (auto is a live view on a terminal and a short log elsewhere; plain prints a line for each change; json prints to stdout)", "auto", "plain", "json")
 }
 
 // start returns the display for the command's events, and sends the server's warnings through it. Call it

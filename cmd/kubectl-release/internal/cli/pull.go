@@ -43,7 +43,7 @@ CHART is REPOSITORY/NAME, a name with --repo, a URL, or oci://HOST/PATH/NAME wit
 	flags := cmd.Flags()
 	o.source.addPullFlags(flags)
 	flags.StringVarP(&o.destination, "destination", "d", ".", "folder to write to")
-	flags.BoolVar(&o.untar, "untar", false, "unpack the chart, and keep no archive")
+	flags.BoolVar(&o.untar, "untar", false, "unpack the chart, and do not keep the archive")
 	flags.StringVar(&o.untarDir, "untardir", ".", "folder to unpack into, under --destination")
 	flags.BoolVar(&o.provenance, "prov", false, "get the provenance file too, without checking it")
 	return cmd

@@ -38,7 +38,7 @@ func printArtifact(a *app, verb string, artifact *repo.Artifact) {
 func registryCommand(a *app) *cobra.Command {
 	logout := &cobra.Command{
 		Use:               "logout HOST",
-		Short:             "Forget the login to a registry",
+		Short:             "Remove the stored credentials for a registry",
 		Example:           "  kubectl release registry logout registry.example.com",
 		Args:              argsBetween(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -53,7 +53,7 @@ func registryCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
 		Use:     "registry",
 		Short:   "Log in to and out of OCI registries",
-		Long:    "Manage the logins to registries, which are shared with Helm. Where there is none, Docker's is used.",
+		Long:    "Log in to and out of OCI registries. The credentials are shared with Helm. If a registry has none, Docker's credentials are used.",
 		Example: "  kubectl release registry login registry.example.com",
 	}, registryLoginCommand(a), logout)
 }
@@ -63,8 +63,8 @@ func registryLoginCommand(a *app) *cobra.Command {
 	var password passwordFlags
 	cmd := &cobra.Command{
 		Use:   "login HOST",
-		Short: "Check a login to a registry, and store it",
-		Long:  "Check a login to a registry, and store it. A password with no username is taken for an identity token.",
+		Short: "Log in to a registry, and store the credentials",
+		Long:  "Log in to a registry, and store the credentials. A password with no username is used as an identity token.",
 		Example: `  kubectl release registry login registry.example.com
   kubectl release registry login registry.example.com -u ci --password-stdin <token.txt`,
 		Args:              argsBetween(1, 1),

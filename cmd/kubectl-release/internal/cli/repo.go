@@ -20,7 +20,7 @@ func repoCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
 		Use:   "repo",
 		Short: "Add, list, update, remove and index chart repositories",
-		Long:  "Manage chart repositories. The list and its cache are Helm's own, so each program sees the other's changes.",
+		Long:  "Manage chart repositories. The list and its cache are shared with Helm.",
 		Example: `  kubectl release repo add podinfo https://stefanprodan.github.io/podinfo
   kubectl release repo update`,
 	}, repoAddCommand(a), repoListCommand(a), repoUpdateCommand(a), repoRemoveCommand(a), repoIndexCommand(a))
@@ -43,7 +43,7 @@ func repoAddCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r.Name, r.URL = args[0], args[1]
 			if successor := retiredRepository(r.URL); successor != "" && !allowDeprecated {
-				return fmt.Errorf("%s has been shut down\nUse %s, or insist with --allow-deprecated-repos", r.URL, successor)
+				return fmt.Errorf("%s has been shut down\nUse %s, or add --allow-deprecated-repos to use the old address", r.URL, successor)
 			}
 			if err := password.complete(cmd.Context(), a, &r.Access); err != nil {
 				return err
@@ -89,7 +89,7 @@ func retiredRepository(url string) string {
 type indexTimeout struct{ time.Duration }
 
 func (t *indexTimeout) addFlags(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&t.Duration, "timeout", 0, "longest time for an index to download (default: as long as data keeps coming)")
+	cmd.Flags().DurationVar(&t.Duration, "timeout", 0, "maximum time to download an index (default: no limit while data arrives)")
 }
 
 func (t *indexTimeout) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -142,7 +142,7 @@ func repoUpdateCommand(a *app) *cobra.Command {
 		Use:     "update [NAME...]",
 		Aliases: []string{"up"},
 		Short:   "Download the latest index of each repository",
-		Long:    "Download the indexes of the named repositories, or of all. One that fails keeps its old index, and the exit code is 1.",
+		Long:    "Download the indexes of the named repositories, or of all. If a download fails, that repository keeps its old index and the exit code is 1.",
 		Example: `  kubectl release repo update
   kubectl release repo update podinfo`,
 		ValidArgsFunction: a.completeRepositories,
@@ -176,7 +176,7 @@ func repoUpdateCommand(a *app) *cobra.Command {
 		},
 	}
 	timeout.addFlags(cmd)
-	cmd.Flags().Bool("fail-on-repo-update-fail", true, "Helm 3's name for what always holds")
+	cmd.Flags().Bool("fail-on-repo-update-fail", true, "accepted for Helm 3 scripts; it is always on")
 	_ = cmd.Flags().MarkDeprecated("fail-on-repo-update-fail", "a failed update always gives exit code 1")
 	return cmd
 }

@@ -53,7 +53,7 @@ serve DIR as a chart repository.`,
 		},
 	}
 	cmd.Flags().StringVar(&url, "url", "", "address of the repository (default: relative URLs)")
-	cmd.Flags().StringVar(&merge, "merge", "", "index whose other versions are kept")
+	cmd.Flags().StringVar(&merge, "merge", "", "existing index file to merge into the new one")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON, which Helm reads faster")
 	return cmd
 }

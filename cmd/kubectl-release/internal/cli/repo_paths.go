@@ -27,7 +27,7 @@ func (f *repoPathFlags) addFlags(flags *pflag.FlagSet) {
 	add(&f.RepositoryConfig, "repository-config", "file that lists the chart repositories")
 	add(&f.RepositoryCache, "repository-cache", "folder of cached repository indexes")
 	add(&f.ContentCache, "content-cache", "folder of cached chart archives")
-	add(&f.RegistryConfig, "registry-config", "file of logins to registries")
+	add(&f.RegistryConfig, "registry-config", "file with the credentials for registries")
 }
 
 // repos returns the client for repositories and registries, which shows its downloads on stderr.

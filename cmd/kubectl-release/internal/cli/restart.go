@@ -22,8 +22,8 @@ func restartCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restart NAME [KIND/NAME...]",
 		Short: "Replace a release's pods with a rolling restart",
-		Long: `Restart a release's Deployments, StatefulSets and DaemonSets, or the named ones, within their
-own limits, and watch the rollout. It adds no revision, and the next deploy does not revert it.`,
+		Long: `Restart a release's Deployments, StatefulSets and DaemonSets, or only the named ones, and watch the rollout.
+Each workload's maxSurge and maxUnavailable apply. A restart adds no revision, and the next deploy does not revert it.`,
 		Example: `  kubectl release restart web
   kubectl release restart web deployment/web-worker`,
 		Args:              argsBetween(1, math.MaxInt),
@@ -31,7 +31,7 @@ own limits, and watch the rollout. It adds no revision, and the next deploy does
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0], args[1:]) },
 	}
 	f.addFlags(cmd)
-	cmd.Flags().BoolVar(&f.wait, "wait", true, "watch the rollout to its end")
+	cmd.Flags().BoolVar(&f.wait, "wait", true, "wait until the rollout finishes")
 	return cmd
 }
 

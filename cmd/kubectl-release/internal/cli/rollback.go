@@ -21,8 +21,8 @@ func rollbackCommand(a *app) *cobra.Command {
 		Short: "Go back to an earlier revision",
 		Long: `Restore an earlier revision as a new one, and watch the rollout.
 
-With no revision, it is the last one before the latest that succeeded. If the latest is the
-automatic undo of a failed upgrade, nothing changes.`,
+Without REVISION, it restores the last successful revision before the latest one. If the latest
+revision is the automatic rollback of a failed upgrade, nothing changes.`,
 		Example: `  kubectl release rollback web
   kubectl release rollback web 3 --dry-run=server`,
 		Args:              argsBetween(1, 2),

@@ -104,8 +104,8 @@ func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-release",
 		Short: "Deploy Helm charts and manifests, see why each field changes, and watch the rollout",
-		Long: `Deploy Helm charts and plain manifests. Every deploy is a plan: each field has a cause, and
-each rollout is drawn against its limits and undone if it fails. Releases are shared with Helm.`,
+		Long: `Deploy Helm charts and plain manifests. Every deploy shows which fields change and why, shows the
+progress of each rollout, and is rolled back if it fails. Helm and this plugin can manage the same releases.`,
 		Example: `  kubectl release install web ./chart -f prod.yaml
   kubectl release diff web ./chart --set image.tag=1.5
   kubectl release upgrade web ./chart --set image.tag=1.5`,
@@ -129,7 +129,7 @@ each rollout is drawn against its limits and undone if it fails. Releases are sh
 	addGroup(root, "Work on charts:", templateCommand(a), lintCommand(a), showCommand(a), createCommand(a))
 	addGroup(root, "Find and publish charts:", repoCommand(a), searchCommand(a), pullCommand(a), dependencyCommand(a),
 		packageCommand(a), verifyCommand(a), pushCommand(a), registryCommand(a))
-	addGroup(root, "Stand in for Helm:", asHelmCommand(a), pluginCommand(a), secretsCommand(a))
+	addGroup(root, "Use in place of Helm:", asHelmCommand(a), pluginCommand(a), secretsCommand(a))
 	root.AddCommand(versionCommand(a), envCommand(a), completionCommand(a))
 	return root
 }

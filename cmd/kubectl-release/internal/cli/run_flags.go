@@ -42,25 +42,25 @@ func (f *runFlags) addFlags(cmd *cobra.Command, waitUsage string) {
 	f.progress.addFlags(cmd)
 	flags.Var(choice{&f.wait, []string{"true", "false", "watcher", "legacy", "hookOnly"}}, "wait", waitUsage)
 	flags.Lookup("wait").NoOptDefVal = "true"
-	flags.DurationVar(&f.opts.Timeout, "timeout", 0, "hard limit on each wait; with none, a hook gets 5m and a rollout fails only when it stops making progress")
+	flags.DurationVar(&f.opts.Timeout, "timeout", 0, "maximum time for each wait; by default, a hook gets 5m, and a rollout fails only when it stops making progress")
 	f.dryRun = "none"
 	flags.Var(choice{&f.dryRun, []string{"none", "client", "server", "true", "false"}}, "dry-run", "change nothing: client only renders and plans, server also has the cluster check each change")
 	flags.Lookup("dry-run").NoOptDefVal = "client"
 	flags.BoolVar(&f.opts.Logs, "logs", false, "stream the logs of hooks and new pods")
 	flags.BoolVar(&f.confirm, "confirm", false, "show the full plan and ask before the first write")
-	flags.BoolVar(&f.opts.ForceUnlock, "force-unlock", false, "clear a revision that Helm left pending")
-	flags.StringVar(&f.opts.Description, "description", "", "what the history says about this revision")
+	flags.BoolVar(&f.opts.ForceUnlock, "force-unlock", false, "unlock a release that Helm left in a pending status")
+	flags.StringVar(&f.opts.Description, "description", "", "description of this revision, shown by history")
 }
 
 // addRevisionFlags adds what only the commands that record a revision have.
 func (f *runFlags) addRevisionFlags(cmd *cobra.Command) {
-	f.addFlags(cmd, "true waits for every object and false for hooks only; by default, it waits for the pods that it replaces or adds")
+	f.addFlags(cmd, "true waits for every object; false waits only for hooks; by default, the command waits for the pods that it replaces or adds")
 	flags := cmd.Flags()
 	addSettleFlag(cmd, &f.opts.Settle)
 	flags.BoolVar(&f.opts.WaitForJobs, "wait-for-jobs", false, "wait until the release's Jobs are complete")
-	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "after a failure that is not undone, delete the objects that it created")
-	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "revisions to keep; 0 keeps all")
-	flags.BoolVar(&f.recreatePods, "recreate-pods", false, "refused: use restart")
+	flags.BoolVar(&f.opts.CleanupOnFail, "cleanup-on-fail", false, "if the deploy fails and is not rolled back, delete the objects that it created")
+	flags.IntVar(&f.opts.MaxHistory, "history-max", defaultMaxHistory(), "number of revisions to keep; 0 keeps all")
+	flags.BoolVar(&f.recreatePods, "recreate-pods", false, "not supported: use restart")
 	_ = flags.MarkHidden("recreate-pods")
 }
 
@@ -76,12 +76,12 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 	opts := f.opts
 	switch {
 	case f.recreatePods:
-		return opts, nil, errors.New("--recreate-pods is not supported: it deletes all pods at once\nRun 'kubectl release restart' afterwards, which replaces them within their rollout's limits")
+		return opts, nil, errors.New("--recreate-pods is not supported: it deletes all pods at once\nRun 'kubectl release restart' afterwards, which replaces them with a rolling update")
 	case opts.Timeout < 0 || opts.MaxHistory < 0:
 		return opts, nil, errors.New("--timeout and --history-max cannot be negative")
 	}
 	if opts.Settle != nil && *opts.Settle > 0 && waits[f.wait] == release.WaitForHooks {
-		return opts, nil, errors.New("--settle is a part of the wait, which --wait=" + f.wait + " turns off\nLeave one of them out")
+		return opts, nil, errors.New("--settle needs the wait for pods, which --wait=" + f.wait + " turns off\nLeave one of them out")
 	}
 	change.fill(&opts)
 	opts.Wait, opts.DryRun = waits[f.wait], dryRuns[f.dryRun]
@@ -95,7 +95,7 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 			if err := a.printPlan(a.ErrOut, plan, change.showSecrets); err != nil {
 				return err
 			}
-			return a.ask(ctx, answers, fmt.Sprintf("Go on with the %s of %s?", plan.Operation, plan.Name))
+			return a.ask(ctx, answers, fmt.Sprintf("Continue with the %s of %s?", plan.Operation, plan.Name))
 		}
 	}
 	return opts, display, nil

@@ -27,7 +27,7 @@ func readSavedPlan(path string) (*view.SavedPlan, error) {
 	case err != nil:
 		return nil, fmt.Errorf("--plan: %w", err)
 	case len(data) > largestSavedPlan:
-		return nil, fmt.Errorf("--plan %s: it is larger than %d MiB, and so is not a saved plan", path, largestSavedPlan>>20)
+		return nil, fmt.Errorf("--plan %s: it is larger than %d MiB, so it cannot be a saved plan", path, largestSavedPlan>>20)
 	}
 	saved, err := view.ReadSavedPlan(data)
 	if err != nil {
@@ -53,7 +53,7 @@ func (f *deployFlags) approvedPlan(given bool) (*release.Fingerprint, error) {
 	case !given:
 		return nil, nil
 	case dryRuns[f.run.dryRun] == release.DryRunClient:
-		return nil, errors.New("--plan is checked against the cluster, so it needs --dry-run=server in place of --dry-run=client")
+		return nil, errors.New("--plan is checked against the cluster, so it needs --dry-run=server instead of --dry-run=client")
 	}
 	saved, err := readSavedPlan(f.planFile)
 	if err != nil {

@@ -19,7 +19,7 @@ func searchCommand(a *app) *cobra.Command {
 		Example:            "  kubectl release search repo nginx   # searches the repositories that you have added",
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("search hub is not supported: the plugin talks only to the servers that you name\n" +
+			return errors.New("search hub is not supported: the plugin connects only to the servers that you configure\n" +
 				"Search at https://artifacthub.io, then use 'kubectl release repo add' and 'kubectl release search repo'")
 		},
 	}
@@ -60,10 +60,10 @@ func searchRepoCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	o.addFlags(flags)
 	addOutputFlag(cmd, &o.format)
-	flags.BoolVarP(&o.pattern, "regexp", "r", false, "take the keyword for a regular expression")
+	flags.BoolVarP(&o.pattern, "regexp", "r", false, "treat the keyword as a regular expression")
 	flags.BoolVarP(&o.allVersions, "versions", "l", false, "list every version, not just the newest")
 	flags.BoolVar(&o.failOnNone, "fail-on-no-result", false, "exit with 1 if nothing is found")
-	flags.UintVar(&o.width, "max-col-width", 50, "widest column of the table; 0 for no limit")
+	flags.UintVar(&o.width, "max-col-width", 50, "maximum width of a table column; 0 means no limit")
 	return cmd
 }
 

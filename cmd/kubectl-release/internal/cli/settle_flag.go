@@ -10,7 +10,7 @@ import (
 // addSettleFlag adds --settle. Its value stays nil unless it is given, since the default depends on the workload.
 func addSettleFlag(cmd *cobra.Command, into **time.Duration) {
 	cmd.Flags().Var(settleValue{into}, "settle",
-		"how long each workload's first new pod must stay up; 0 turns that off (default: 10s, for workloads with no readiness or startup probe)")
+		"how long each workload's first new pod must keep running before the rollout counts as successful; 0 turns this check off (default: 10s, for workloads with no readiness or startup probe)")
 }
 
 type settleValue struct{ into **time.Duration }

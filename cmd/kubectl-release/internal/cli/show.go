@@ -28,7 +28,7 @@ func showCommand(a *app) *cobra.Command {
 		showPart(a, "chart", "Print a chart's Chart.yaml", showMetadata),
 		showValuesCommand(a),
 		showPart(a, "readme", "Print a chart's README", showReadme),
-		showPart(a, "crds", "Print the files under crds/, of subcharts too", showCRDs),
+		showPart(a, "crds", "Print the files under crds/, including those of subcharts", showCRDs),
 	)
 }
 
@@ -64,8 +64,8 @@ func showValuesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "values CHART",
 		Short: "Print a chart's values.yaml, or where each value comes from",
-		Long: `Print a chart's values.yaml. With --origin, list every value that the templates would see, those of
-subcharts and of -f and --set too, with the file and line or the flag that set it.`,
+		Long: `Print a chart's values.yaml. With --origin, list every value that the templates would see, with the file and
+line or the flag that set it. This includes the values of subcharts, -f and --set.`,
 		Example: `  kubectl release show values ./chart
   kubectl release show values ./chart --jsonpath '{.image.tag}'
   kubectl release show values ./chart -f prod.yaml --set image.tag=1.5 --origin`,

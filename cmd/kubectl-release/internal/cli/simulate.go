@@ -20,8 +20,12 @@ func simulateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate",
 		Short: "Step through a rolling update, with no cluster",
-		Long: `Step through a Deployment's rolling update as its controller would carry it out, with no cluster.
-On a terminal the steps are played in the display of a real deploy; elsewhere each is one line.`,
+		Long: `Show each step of a Deployment's rolling update, with no cluster.
+
+The controller keeps the pods between two limits. The ceiling, replicas + maxSurge, is the maximum number of pods.
+The floor, replicas - maxUnavailable, is the minimum number of available pods.
+
+On a terminal, the steps are animated like a real deploy. Elsewhere, each step is one line.`,
 		Example: `  kubectl release simulate --replicas 8 --max-surge 25% --max-unavailable 25%
   kubectl release simulate --replicas 4 --max-surge 0 --max-unavailable 1 --fail
   kubectl release simulate --replicas 10 -o html > rollout.html`,
@@ -35,7 +39,7 @@ On a terminal the steps are played in the display of a real deploy; elsewhere ea
 			case delay < 0:
 				return errors.New("--delay cannot be negative")
 			case format != "text" && cmd.Flags().Changed("delay"):
-				return errors.New("--delay sets the pace of -o text; leave it out for -o " + format)
+				return errors.New("--delay works only with -o text; leave it out for -o " + format)
 			case format == "html":
 				return view.SimulationPage(a.Out, events)
 			case format == "json":
@@ -48,9 +52,9 @@ On a terminal the steps are played in the display of a real deploy; elsewhere ea
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&simulation.Replicas, "replicas", 8, "number of replicas")
-	flags.StringVar(&simulation.MaxSurge, "max-surge", "25%", "pods allowed above the replicas: a number or a percentage")
-	flags.StringVar(&simulation.MaxUnavailable, "max-unavailable", "25%", "pods allowed to be unavailable: a number or a percentage")
-	flags.BoolVar(&simulation.Fail, "fail", false, "let the new pods never become available, and undo the rollout")
+	flags.StringVar(&simulation.MaxSurge, "max-surge", "25%", "maxSurge: how many pods may exist above the replicas, as a number or a percentage")
+	flags.StringVar(&simulation.MaxUnavailable, "max-unavailable", "25%", "maxUnavailable: how many pods may be unavailable, as a number or a percentage")
+	flags.BoolVar(&simulation.Fail, "fail", false, "simulate new pods that never become available, and the rollback that follows")
 	flags.DurationVar(&delay, "delay", 0, "pause after each step; 0s prints every step as a line (default: up to 1s on a terminal)")
 	addChoiceFlag(cmd, &format, "output", "o", "output format", "text", "json", "html")
 	return cmd

@@ -128,7 +128,7 @@ type versionFlags struct {
 
 func (f *versionFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.version, "version", "", "version of the chart, or a range such as ^1.2 (default: the newest)")
-	flags.BoolVar(&f.devel, "devel", false, "take pre-releases too, unless --version is given")
+	flags.BoolVar(&f.devel, "devel", false, "include pre-release versions, unless --version is given")
 }
 
 func (f *versionFlags) within() string {
@@ -145,7 +145,7 @@ type verifyFlags struct {
 }
 
 func (f *verifyFlags) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.verify, "verify", false, "refuse a chart that no key in --keyring has signed")
+	flags.BoolVar(&f.verify, "verify", false, "require the chart to be signed by a key in --keyring")
 	addKeyringFlag(flags, &f.keyring)
 }
 

@@ -26,11 +26,11 @@ func statusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [NAME|KIND/NAME]",
 		Short: "Show a release, its objects and its rollouts",
-		Long: `Show a release, its objects and its rollouts; or one object, whether a release has it or not.
+		Long: `Show a release, its objects and its rollouts. With KIND/NAME, show one object, even if it is not in a release.
 With no name, show the health of every release in the namespace.
 
-With --watch, follow the rollouts to their end, and exit with 1 if one fails. Nothing is undone.
-With --check, exit with 1 unless all is healthy now, and show the evidence.`,
+With --watch, wait until the rollouts finish, and exit with 1 if one fails. Nothing is rolled back.
+With --check, exit with 1 if anything is unhealthy now, and show the related pods, logs and events.`,
 		Example: `  kubectl release status web
   kubectl release status web --check
   kubectl release status --all-namespaces
@@ -42,7 +42,7 @@ With --check, exit with 1 unless all is healthy now, and show the evidence.`,
 	}
 	a.addRevisionFlag(cmd, &f.version)
 	addOutputFlag(cmd, &f.format)
-	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "follow the rollouts until they have ended")
+	cmd.Flags().BoolVarP(&f.follow, "watch", "w", false, "watch the rollouts until they finish")
 	cmd.Flags().BoolVar(&f.check, "check", false, "say whether it is healthy now, and exit with 1 if not")
 	cmd.Flags().BoolVarP(&f.all, "all-namespaces", "A", false, "show the health of every release in every namespace")
 	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask secrets in the notes, JSON and YAML")
@@ -58,13 +58,13 @@ With --check, exit with 1 unless all is healthy now, and show the evidence.`,
 func (f *statusFlags) validate(args []string) error {
 	switch {
 	case !f.follow && (f.flags.Changed("timeout") || f.flags.Changed("settle") || f.flags.Changed("events")):
-		return errors.New("--timeout, --settle and --events are for a wait\nAdd --watch, or leave them out")
+		return errors.New("--timeout, --settle and --events work only with --watch\nAdd --watch, or leave them out")
 	case f.all && len(args) > 0:
 		return errors.New("give a release or --all-namespaces, not both")
 	case len(args) == 0 && (f.follow || f.version != 0):
-		return errors.New("--watch and --revision are for one release\nName it, or leave them out")
+		return errors.New("--watch and --revision need one release\nGive the release's name, or leave these flags out")
 	case f.check && f.version != 0:
-		return errors.New("--check is about the release as it is now, so it takes no --revision")
+		return errors.New("--check checks the current state of the release, so it takes no --revision")
 	}
 	return nil
 }

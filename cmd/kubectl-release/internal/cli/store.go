@@ -45,7 +45,7 @@ func (a *app) record(ctx context.Context, name string, version int) (*history.Re
 
 // addRevisionFlag adds --revision to a command whose first argument is a release.
 func (a *app) addRevisionFlag(cmd *cobra.Command, version *int) {
-	cmd.Flags().IntVar(version, "revision", 0, "the revision to show, in place of the latest")
+	cmd.Flags().IntVar(version, "revision", 0, "the revision to show, instead of the latest")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
 }
 

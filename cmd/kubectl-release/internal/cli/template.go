@@ -32,7 +32,7 @@ func templateCommand(a *app) *cobra.Command {
 		Short: "Render a chart and print its manifests",
 		Long: `Render a chart and print its manifests, byte for byte as 'helm template' does.
 
-No cluster is asked unless you add --dry-run=server: lookup finds nothing, and .Capabilities describes
+It uses the cluster only with --dry-run=server. Otherwise lookup finds nothing, and .Capabilities describes
 Kubernetes ` + chart.KubeVersion{}.OrDefault().Version + `. The output includes the values of Secrets.`,
 		Example: `  kubectl release template web ./chart -f prod.yaml
   kubectl release template web ./chart --show-only templates/deployment.yaml
@@ -42,7 +42,7 @@ Kubernetes ` + chart.KubeVersion{}.OrDefault().Version + `. The output includes 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range slices.Concat(deployOnlySwitches, deployOnlyOptions) {
 				if cmd.Flags().Changed(name) {
-					a.warn(fmt.Sprintf("--%s is about deploying, and does not change what template prints", name))
+					a.warn(fmt.Sprintf("--%s only affects a deploy, and does not change what template prints", name))
 				}
 			}
 			return o.run(cmd.Context(), a, args)
@@ -138,7 +138,7 @@ func (o *templateOptions) renderSpec(ctx context.Context, a *app, spec release.S
 		return prepared.Render(ctx, spec.Render)
 	}
 	if o.kubeVersion.Version != "" || len(o.apiVersions) > 0 {
-		a.warn("with --dry-run=server, the cluster's version and APIs take the place of --kube-version and --api-versions")
+		a.warn("with --dry-run=server, the cluster's version and APIs are used instead of --kube-version and --api-versions")
 	}
 	r, err := a.openRelease(ctx, spec.Render.Release.Name, nil)
 	if err != nil {

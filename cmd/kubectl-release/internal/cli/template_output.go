@@ -64,7 +64,7 @@ func (o *templateOutput) write(a *app, name string, rendered *chart.Rendered) er
 // writeFiles writes each source's documents to a file of that name. As in Helm, crds/ never goes under the release's name.
 func (o *templateOutput) writeFiles(a *app, name string, crds, documents []chart.Document) error {
 	if len(o.showOnly) > 0 {
-		return errors.New("--show-only prints to standard output, so it cannot go with --output-dir")
+		return errors.New("--show-only prints to standard output, so it cannot be used with --output-dir")
 	}
 	folder := o.dir
 	if o.underName {

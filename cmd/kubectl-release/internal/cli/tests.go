@@ -32,7 +32,7 @@ func testCommand(a *app) *cobra.Command {
 	}
 	f.progress.addFlags(cmd)
 	cmd.Flags().BoolVar(&f.opts.Logs, "logs", false, "print the logs of the tests' pods")
-	cmd.Flags().DurationVar(&f.opts.Timeout, "timeout", 0, "limit on each test; 5m if not given")
+	cmd.Flags().DurationVar(&f.opts.Timeout, "timeout", 0, "maximum time for each test (default: 5m)")
 	cmd.Flags().StringSliceVar(&f.filters, "filter", nil, "name=TEST runs only that test, and !name=TEST leaves it out")
 	cmd.Flags().BoolVar(&f.hideNotes, "hide-notes", true, "do not print the chart's notes")
 	return cmd

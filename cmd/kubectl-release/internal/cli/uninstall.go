@@ -36,9 +36,9 @@ func uninstallCommand(a *app) *cobra.Command {
 		Short:   "Delete a release, and keep its data",
 		Long: `Delete a release's objects and its history.
 
-Claims, volumes, Namespaces and CRDs that still have objects are kept and listed, unless
---delete-data is given. So is an object that now belongs to another release, or that has the
-annotation helm.sh/resource-policy: keep.`,
+PersistentVolumeClaims, PersistentVolumes, Namespaces, and CRDs that still have objects are kept and
+listed, unless you give --delete-data. An object is also kept if it now belongs to another release, or if
+it has the annotation helm.sh/resource-policy: keep.`,
 		Example: `  kubectl release uninstall web
   kubectl release uninstall db --delete-data --confirm
   kubectl release uninstall web --keep-objects`,
@@ -61,10 +61,10 @@ annotation helm.sh/resource-policy: keep.`,
 	}
 	f.change.addFlags(cmd)
 	f.run.addFlags(cmd, "true waits until the objects are gone")
-	addChoiceFlag(cmd, &f.cascade, "cascade", "", "what becomes of the objects' dependents", "background", "foreground", "orphan")
-	cmd.Flags().BoolVar(&f.opts.KeepHistory, "keep-history", false, "keep the records, so that a rollback can bring the release back")
-	cmd.Flags().BoolVar(&f.opts.KeepObjects, "keep-objects", false, "forget the release, leave its objects and run no hooks")
-	cmd.Flags().BoolVar(&f.ignoreNotFound, "ignore-not-found", false, "take a release that does not exist for uninstalled")
+	addChoiceFlag(cmd, &f.cascade, "cascade", "", "how to delete dependent objects, such as a Deployment's pods", "background", "foreground", "orphan")
+	cmd.Flags().BoolVar(&f.opts.KeepHistory, "keep-history", false, "keep the release's history, so that a rollback can restore the release")
+	cmd.Flags().BoolVar(&f.opts.KeepObjects, "keep-objects", false, "remove the release, but keep its objects and run no hooks")
+	cmd.Flags().BoolVar(&f.ignoreNotFound, "ignore-not-found", false, "succeed if the release does not exist")
 	cmd.MarkFlagsMutuallyExclusive("keep-objects", "delete-data")
 	return cmd
 }

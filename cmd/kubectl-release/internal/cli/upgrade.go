@@ -11,12 +11,12 @@ func upgradeCommand(a *app) *cobra.Command {
 	var install bool
 	cmd := &cobra.Command{
 		Use:   "upgrade NAME CHART",
-		Short: "Upgrade a release, and undo that if it fails",
+		Short: "Upgrade a release, and roll back if the upgrade fails",
 		Long: `Upgrade a release to a chart or to plain manifests, and watch the rollout.
 
-The server checks every change before the first is written. A failed upgrade goes back to the
-last good revision, unless that could do harm. An upgrade that changes nothing writes nothing.
-With no values given, the last revision's are used again.`,
+The API server checks every change with a dry run before any is applied. A failed upgrade is rolled
+back to the last successful revision, if that is safe. An upgrade that changes nothing adds no revision.
+If you give no values, the values of the last revision are used again.`,
 		Example: `  kubectl release upgrade web ./chart --set image.tag=1.5
   kubectl release upgrade --install web ./chart -f prod.yaml --wait
   kubectl release upgrade web ./chart --confirm`,

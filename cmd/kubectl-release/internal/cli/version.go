@@ -62,10 +62,10 @@ func versionCommand(a *app) *cobra.Command {
 			return text.Execute(a.Out, info)
 		},
 	}
-	cmd.Flags().BoolVar(&short, "short", false, "print the version number alone")
-	cmd.Flags().StringVar(&format, "template", "", "a Go template over .Version, .GitCommit, .GitTreeState and .GoVersion")
+	cmd.Flags().BoolVar(&short, "short", false, "print only the version number")
+	cmd.Flags().StringVar(&format, "template", "", "a Go template that can use .Version, .GitCommit, .GitTreeState and .GoVersion")
 	if a.isHelm() {
-		cmd.Flags().BoolP("client", "c", true, "print the client's version, which is the only one")
+		cmd.Flags().BoolP("client", "c", true, "accepted for scripts; there is only a client version")
 	}
 	return cmd
 }

@@ -19,13 +19,13 @@ type watchFlags struct {
 
 func (f *watchFlags) addFlags(cmd *cobra.Command) {
 	f.progressFlags.addFlags(cmd)
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "hard limit on the wait (default: none, while there is progress)")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "maximum time to wait (default: no limit while the rollout makes progress)")
 	addSettleFlag(cmd, &f.settle)
 }
 
 func (f *watchFlags) begin(a *app) error {
 	if f.timeout < 0 {
-		return fmt.Errorf("--timeout must not be negative, as %s is", f.timeout)
+		return fmt.Errorf("--timeout must not be negative, but it is %s", f.timeout)
 	}
 	f.display = f.start(a)
 	return nil

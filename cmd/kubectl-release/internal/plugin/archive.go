@@ -53,14 +53,14 @@ func extractAll(archive *tar.Reader, dir string) error {
 			return err
 		}
 		if header.Size > maxUnpackedSize-size {
-			return fmt.Errorf("it holds more than the limit of %d MiB", maxUnpackedSize>>20)
+			return fmt.Errorf("it contains more than the limit of %d MiB", maxUnpackedSize>>20)
 		}
 		size += max(header.Size, 0)
 		if err := extract(archive, header, dir); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("it holds more than the limit of %d files", maxEntries)
+	return fmt.Errorf("it contains more than the limit of %d files", maxEntries)
 }
 
 // extract refuses links, as Helm does. With none, a local name cannot lead out of dir.

@@ -82,7 +82,7 @@ func (found *Installed) add(dir string) {
 		found.Skipped = append(found.Skipped, err)
 	case p.isPlaceholder():
 	case found.Named(p.Name) != nil:
-		found.Skipped = append(found.Skipped, fmt.Errorf("%s is not used: %s is named %q too", dir, found.Named(p.Name).Dir, p.Name))
+		found.Skipped = append(found.Skipped, fmt.Errorf("%s is not used: the plugin in %s is also named %q", dir, found.Named(p.Name).Dir, p.Name))
 	default:
 		found.Plugins = append(found.Plugins, p)
 	}

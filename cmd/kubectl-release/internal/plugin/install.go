@@ -75,7 +75,7 @@ func (i Installer) install(ctx context.Context, folderName string, fetch func(st
 	}
 	p.Dir = filepath.Join(folder, cmp.Or(folderName, p.Name))
 	if _, err := os.Lstat(p.Dir); err == nil {
-		return nil, fmt.Errorf("%s already exists\nRemove it, or uninstall the plugin that it holds", p.Dir)
+		return nil, fmt.Errorf("%s already exists\nRemove it, or uninstall the plugin in it", p.Dir)
 	}
 	if err := os.Rename(fetched, p.Dir); err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (i Installer) install(ctx context.Context, folderName string, fetch func(st
 func (i Installer) admit(dir string) (*Plugin, error) {
 	p, err := load(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("it is not a plugin: there is no %s at its top", manifestFile)
+		return nil, fmt.Errorf("it is not a plugin: there is no %s in its top folder", manifestFile)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", manifestFile, cmp.Or(errors.Unwrap(err), err)) // without the temporary path
 	}

@@ -139,7 +139,7 @@ func decide(c *plan.Change) (*plan.Change, error) {
 		return c.Merged()
 	}
 	if c.Input.Schema == nil {
-		c.Notes = append(c.Notes, "With no schema, its lists are replaced whole. Give its CRD with --crd.")
+		c.Notes = append(c.Notes, "Without a schema, each list is replaced as a whole. Give its CRD with --crd.")
 	}
 	if progress := rollout.Report(c.Live); progress.State != rollout.Ready {
 		c.Notes = append(c.Notes, progress.Message)

@@ -99,7 +99,7 @@ func TestLogHasOneLineForEachChange(t *testing.T) {
 ✓ pre-upgrade hook Job/migrate   0.0s
 ✓ Applied 2 objects
 Deployment/web: ceiling 5 = 4 + maxSurge 1 (25%); floor 3 = 4 − maxUnavailable 1 (25%)
-  0.0s Deployment/web: 2 starting, 3 old; pods 5 (ceiling 5), available 3 (floor 3). Holding: an old pod can go once a new one is available.
+  0.0s Deployment/web: 2 starting, 3 old; pods 5 (max 5), available 3 (min 3). Holding: an old pod can go once a new one is available.
 ✗ Deployment/web failed: it crashes
   Pod web-1
     container app: image web:2; exit code 1

@@ -86,7 +86,7 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 	title := Line(fmt.Sprintf("%s in namespace %s", d.Name, d.Namespace))
 	head := fmt.Sprintf("%s %s: no drift from revision %d in %s", s.Green("✓"), title, d.Revision, plural(d.Checked, "object"))
 	if d.Added > 0 {
-		head = fmt.Sprintf("%s %s: %s added with kubectl, which --strict counts; otherwise no drift from revision %d in %s",
+		head = fmt.Sprintf("%s %s: %s added with kubectl (drift only with --strict); otherwise no drift from revision %d in %s",
 			s.Yellow("!"), title, plural(d.Added, "field"), d.Revision, plural(d.Checked, "object"))
 	}
 	if d.Drifted {
@@ -132,7 +132,7 @@ func (f driftField) author(now time.Time) string {
 	case f.Manager == "" && f.Live == nil:
 		return "removed; the cluster does not record by whom"
 	case f.Manager == "":
-		return "by no recorded manager"
+		return "by an unknown field manager"
 	case f.At.IsZero():
 		return "by " + f.Manager
 	}

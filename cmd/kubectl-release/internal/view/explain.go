@@ -179,31 +179,31 @@ func requestSentence(c *plan.Change) string {
 	case c.Action == plan.Create && c.IsServerSide():
 		return "It does not exist, so a server-side apply of the manifest creates it."
 	case c.Action == plan.Update && c.IsServerSide() && c.Merge.Apply.Managers != nil:
-		return "Its managedFields are first changed so that we own the fields that go, and none of those that stay outside the manifest. A server-side apply follows."
+		return "First its managedFields are updated: the release takes ownership of the fields to remove, and gives up the fields to keep that are not in the manifest. Then a server-side apply is sent."
 	case c.Action == plan.Update && c.IsServerSide():
-		return "A server-side apply is sent: the server sets these fields, and removes those that only we owned and no longer send."
+		return "A server-side apply is sent: the server sets these fields. It removes a field that is no longer sent, unless another field manager owns it."
 	case c.Action == plan.Create:
-		return "It does not exist, so there is nothing to merge: the manifest is sent whole, with its annotation."
+		return "It does not exist, so there is nothing to merge: the whole manifest is sent, with its annotation."
 	case c.Action == plan.Delete:
-		return "It was applied before and is no longer wanted, so it is deleted."
+		return "It was applied before and is no longer in the manifests, so it is deleted."
 	case c.Action == plan.Recreate:
-		return "It is deleted, and the manifest is then sent whole."
+		return "It is deleted, and then created again from the manifest."
 	case c.Action == plan.Keep:
 		return "Nothing is sent: it is left as it is."
 	case c.Action == plan.Unchanged && c.Merge.Patch != nil:
-		return "Nothing is sent: a dry run shows that the server would store just what it has."
+		return "Nothing is sent: a dry run shows that the patch would not change the stored object."
 	case c.Action == plan.Unchanged:
 		return "Nothing is sent: the patch is empty."
 	case c.Replaces():
-		return "No patch is sent: the manifest replaces the object whole."
+		return "No patch is sent: the manifest replaces the whole object."
 	case c.Merge.PatchType == types.StrategicMergePatchType:
 		return "A strategic merge patch is sent: the server merges its lists by key."
 	case c.Merge.PatchType == types.JSONPatchType:
 		return "A JSON patch is sent, because a merge patch cannot store a null."
 	case c.Merge.WholeLists != "":
-		return "A JSON merge patch is sent, with each changed list whole, because " + c.Merge.WholeLists + "."
+		return "A JSON merge patch is sent, which replaces each changed list, because " + c.Merge.WholeLists + "."
 	}
-	return "A JSON merge patch is sent, with each changed list whole: this kind takes no strategic patch."
+	return "A JSON merge patch is sent, which replaces each changed list. This kind does not support strategic merge patches."
 }
 
 func (o *objectExplanation) explainFields(p *release.Plan, fields []merge.Field, m masker, all bool) {
@@ -231,14 +231,14 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	case recorded == nil:
 		base = "It has no annotation, so the last applied version comes from the recorded revisions."
 	case len(merge.Compare(lastapplied.Redact(recorded), lastapplied.Redact(c.Merge.Base), c.Input.Schema)) > 0:
-		base = "The annotation is not what was applied last, so that version comes from the recorded revisions."
+		base = "The annotation is out of date, so the last applied version comes from the recorded revisions."
 	}
 	if c.Input.ServerSide {
 		size = "Server-side apply needs no annotation: managedFields say who owns each field."
 	} else if after == "" {
 		size = "The manifest is too large for an annotation, so it gets none."
 	} else if c.Ref.Is("", kube.Secrets.Kind) {
-		size = "A Secret's annotation gets its key names without their values."
+		size = "A Secret's annotation contains only the names of its keys, not their values."
 	}
 	o.AnnotationRemark = joinPresent(" ", base, size)
 }

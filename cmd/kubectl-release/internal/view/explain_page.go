@@ -67,7 +67,7 @@ func explanationCard(o objectExplanation) HTML {
 		for _, a := range o.Alternatives {
 			columns = append(columns, alternativeColumn(a))
 		}
-		parts = append(parts, El("h3", "With the same inputs"), El("div.columns", columns))
+		parts = append(parts, El("h3", "What other methods would do"), El("div.columns", columns))
 	}
 	return El("section.card", parts)
 }

@@ -178,7 +178,7 @@ func gloss(node *yaml.Node) {
 		case directive == "$deleteFromPrimitiveList":
 			key.LineComment = "deletes these values from the list"
 		case directive == "$retainKeys":
-			key.LineComment = "deletes every field here but these"
+			key.LineComment = "keeps only these fields, and deletes the others"
 		}
 	}
 }
@@ -210,7 +210,7 @@ func (l Layout) alternativeLines(alternatives []alternativeExplanation) []string
 	if len(alternatives) == 0 {
 		return nil
 	}
-	lines := []string{explainIndent + l.Style.Bold("With the same inputs")}
+	lines := []string{explainIndent + l.Style.Bold("What other methods would do")}
 	const indent = explainIndent + explainIndent + explainIndent
 	for _, a := range alternatives {
 		lines = append(lines, explainIndent+explainIndent+a.Name+l.Style.Dim(": "+a.Summary))
@@ -248,15 +248,15 @@ func (d difference) sentence(columns int) string {
 	ours, _ := valueCell(d.Ours, columns)
 	theirs, _ := valueCell(d.Theirs, columns)
 	if d.Rule == merge.RuleExclusive && d.Ours == nil {
-		return "would be left at " + theirs + ", so the server would refuse the object"
+		return "would stay as " + theirs + ", so the server would refuse the object"
 	}
 	switch d.action() {
 	case merge.Remove:
-		return "would be missing, in place of " + ours
+		return "would be missing, instead of " + ours
 	case merge.Add:
-		return "would be left at " + theirs
+		return "would stay as " + theirs
 	}
-	return "would be " + theirs + ", in place of " + ours
+	return "would be " + theirs + ", instead of " + ours
 }
 
 func (l Layout) ruleLines(rules []merge.Rule) []string {
@@ -273,4 +273,4 @@ func (l Layout) ruleLines(rules []merge.Rule) []string {
 	return Columns(rows)
 }
 
-const correctionRemark = "a correction: plain kubectl apply may decide otherwise"
+const correctionRemark = "this plugin's own rule: kubectl apply may give a different result"

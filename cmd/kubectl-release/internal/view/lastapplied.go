@@ -45,10 +45,10 @@ func (a LastApplied) PrintVerdict(w io.Writer, l Layout) error {
 	case len(a.Audit.Stale) > 0:
 		lines = append([]string{"Stale: " + name + " has changed since this annotation was written."}, a.fieldTable(a.Audit.Stale)...)
 	default:
-		lines = []string{"Current: " + name + " is as this annotation says."}
+		lines = []string{"Current: " + name + " matches this annotation."}
 	}
 	if len(a.Audit.Others) > 0 {
-		lines = append(append(lines, "Set by others, which an apply leaves alone:"), a.fieldTable(a.Audit.Others)...)
+		lines = append(append(lines, "Fields that others set, which an apply does not change:"), a.fieldTable(a.Audit.Others)...)
 	}
 	for i, line := range lines {
 		lines[i] = l.Style.Dim("# ") + line
@@ -59,10 +59,10 @@ func (a LastApplied) PrintVerdict(w io.Writer, l Layout) error {
 func (a LastApplied) whyMissing() string {
 	const effect = " Without it, kubectl apply cannot delete the fields that a manifest drops."
 	if text, err := lastapplied.Encode(without(content(a.Object)), nil); err == nil && text == "" {
-		return "It is too large for one." + effect
+		return "The object is too large for the annotation." + effect
 	}
 	if plan.OwnerOf(a.Object).Name != "" {
-		return "Helm writes none; 'kubectl release upgrade' does, and until then goes by the release's revisions." + effect
+		return "Helm does not write it. 'kubectl release upgrade' writes it, and uses the release's revisions until then." + effect
 	}
 	return "Only an apply writes it: create, replace, Helm and server-side apply do not." + effect
 }

@@ -67,7 +67,7 @@ func Lesson(pager *Pager, l Layout, lesson teach.Lesson, next string, run func(c
 	}
 	lines := []string{l.Style.Bold("On a cluster"), ""}
 	lines = append(lines, l.paragraph("'kubectl release learn "+lesson.Name+" --export DIR' writes the files. Run these commands "+
-		"among them, in a namespace of your own. A line that starts with #> is part of what you will see.")...)
+		"in that folder, in an empty namespace. A line that starts with #> shows part of the output.")...)
 	lines = append(append(lines, ""), indented(lesson.Script)...)
 	if next != "" {
 		lines = append(lines, "", "Next: kubectl release learn "+next)

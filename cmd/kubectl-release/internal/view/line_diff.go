@@ -71,7 +71,7 @@ func marked(mark byte, texts []string) []diffLine {
 		text = Text(text)
 		shown := Clip(text, longLine)
 		if mark != ' ' && shown != text {
-			shown += fmt.Sprintf(" (%d columns in all; -o unified shows them)", Width(text))
+			shown += fmt.Sprintf(" (%d columns in total; -o unified shows the whole line)", Width(text))
 		}
 		lines = append(lines, diffLine{mark, shown})
 	}

@@ -39,7 +39,7 @@ func effectText(e rollout.Effect) string {
 		text += fmt.Sprintf(": at most %d, at least %d available", b.Ceiling, b.Floor)
 	}
 	if b.Partition > 0 {
-		return joinPresent("; ", text, fmt.Sprintf("partition %d holds the rest", b.Partition))
+		return joinPresent("; ", text, fmt.Sprintf("the other pods are not updated (partition %d)", b.Partition))
 	}
 	return text
 }

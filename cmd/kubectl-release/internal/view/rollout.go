@@ -71,7 +71,7 @@ func drawRollout(s Style, p rollout.Progress, corner string, columns int) []stri
 
 	legend := podLegend(s, p.Pods)
 	if bar.perMark > 1 {
-		legend = append(legend, s.Dim(fmt.Sprintf("(%d pods a mark)", bar.perMark)))
+		legend = append(legend, s.Dim(fmt.Sprintf("(1 symbol = %d pods)", bar.perMark)))
 	}
 	lines = append(lines, flow(legend, columns)...)
 	for _, line := range Wrap(Line(p.Message), columns-2) {
@@ -118,7 +118,7 @@ func ceilingSum(b rollout.Budget) string {
 func floorSum(b rollout.Budget) string {
 	switch {
 	case b.Strategy == rollout.Recreate:
-		return "all old pods go first"
+		return "all old pods stop first"
 	case b.MaxUnavailable.Written == "":
 		return fmt.Sprintf("no limit (%s)", Line(string(b.Strategy)))
 	}
@@ -163,7 +163,7 @@ func rolloutRow(s Style, p rollout.Progress, columns, longestName int) []string 
 	if !p.IsWorkload() {
 		return []string{name, rolloutSentence(p)}
 	}
-	available := fmt.Sprintf("%d up, floor %d", p.Pods.Available(), p.Budget.Floor)
+	available := fmt.Sprintf("%d up, min %d", p.Pods.Available(), p.Budget.Floor)
 	if p.Problem != "" {
 		available = s.Yellow("! " + Line(p.Problem))
 	}
@@ -184,7 +184,7 @@ func rolloutLimits(s Style, p rollout.Progress) string {
 func rolloutLogLine(e rollout.Event) string {
 	line := fmt.Sprintf("%6s %s: ", shortDuration(e.Elapsed), Line(e.Ref.String()))
 	if e.IsWorkload() {
-		line += fmt.Sprintf("%s; pods %d (ceiling %d), available %d (floor %d). ",
+		line += fmt.Sprintf("%s; pods %d (max %d), available %d (min %d). ",
 			podCounts(e.Pods), e.Pods.Total(), e.Budget.Ceiling, e.Pods.Available(), e.Budget.Floor)
 	}
 	return line + rolloutSentence(e.Progress)

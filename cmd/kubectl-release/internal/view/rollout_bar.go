@@ -26,7 +26,7 @@ func podGroups(p rollout.Pods) []podGroup {
 	}
 }
 
-const markLegend = "  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling"
+const markLegend = "  ● new  ◐ starting  ○ old  ⊘ old unready  ◌ terminating  │ ceiling (maxSurge)"
 
 func availableGroups(p rollout.Pods) []podGroup {
 	return podGroups(rollout.Pods{New: p.New, Old: p.Old})

@@ -24,7 +24,7 @@ func SimulationPage(w io.Writer, events []rollout.Event) error {
 	for _, e := range events {
 		slots = max(slots, b.Ceiling, e.Pods.Total()+e.Pods.Terminating)
 	}
-	rows := []HTML{El("tr", El("th", "Step"), El("th", "Revision"), El("th", "Pods"), El("th", "Total"), El("th", "Available"), El("th", "The controller"))}
+	rows := []HTML{El("tr", El("th", "Step"), El("th", "Revision"), El("th", "Pods"), El("th", "Total"), El("th", "Available"), El("th", "What the controller does"))}
 	for i, e := range events {
 		rows = append(rows, stepRow(i+1, e, slots))
 	}
@@ -43,7 +43,7 @@ func SimulationPage(w io.Writer, events []rollout.Event) error {
 		El("p.legend.dim", legend, El("span.scale")))
 	return Page{
 		Title: "A rolling update of " + plural(b.Replicas, "replica"),
-		Subtitle: fmt.Sprintf("With maxSurge %s and maxUnavailable %s there are at most %s, and at least %d available.",
+		Subtitle: fmt.Sprintf("With maxSurge %s and maxUnavailable %s there are at most %s (the ceiling), and at least %d available (the floor).",
 			b.MaxSurge.Written, b.MaxUnavailable.Written, plural(b.Ceiling, "pod"), b.Floor),
 		Body:   []HTML{player, El("section.card", stepGraph(events)), El("section.card", El("table", rows))},
 		CSS:    simulateCSS,

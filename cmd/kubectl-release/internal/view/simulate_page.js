@@ -66,6 +66,6 @@ part('.next').onclick = () => goTo(slider.valueAsNumber + 1);
 part('.play').onclick = () => timer ? pause() : play();
 slider.oninput = () => goTo(slider.valueAsNumber);
 rows.forEach((row, step) => row.onclick = () => goTo(step));
-if (podsPerMark > 1) part('.scale').textContent = `One mark stands for ${podsPerMark} pods.`;
+if (podsPerMark > 1) part('.scale').textContent = `One symbol stands for ${podsPerMark} pods.`;
 player.hidden = false;
 show(0);
