@@ -69,13 +69,13 @@ func (f *passwordFlags) complete(ctx context.Context, a *app, access *repo.Acces
 	return err
 }
 
-// readSecret returns all of r but its final line break.
+// readSecret returns the content of r without its final line break.
 func readSecret(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, 1<<20))
 	return strings.TrimRight(string(textenc.UTF8(data)), "\r\n"), err
 }
 
-// askSecret prompts without an echo. With no terminal it names the flag to use.
+// askSecret prompts without showing the input. If there is no terminal, the error names the flag to use.
 func (a *app) askSecret(ctx context.Context, prompt, flag string) (string, error) {
 	return a.askTerminal(ctx, prompt, flag, func(terminal *os.File) (string, error) {
 		secret, err := term.ReadPassword(int(terminal.Fd()))
@@ -91,7 +91,7 @@ func (a *app) askUsername(ctx context.Context) (string, error) {
 	})
 }
 
-// askTerminal ends at an interrupt, which a blocked read would not, and leaves the terminal as it found it.
+// askTerminal reads in a goroutine, because a blocked read ignores Ctrl-C. It restores the terminal after an interrupt.
 func (a *app) askTerminal(ctx context.Context, prompt, flag string, read func(*os.File) (string, error)) (string, error) {
 	if !isTerminal(a.In) {
 		return "", fmt.Errorf("a %s is needed, but there is no terminal for a prompt\nGive it with %s", strings.ToLower(prompt), flag)

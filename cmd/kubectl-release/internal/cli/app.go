@@ -42,13 +42,13 @@ type app struct {
 	debug     bool
 	repoPaths repoPathFlags
 
-	// secrets knows every secret of the run, and masked are the streams that it masks.
+	// secrets collects every secret of the run. masked holds stdout and stderr, with those secrets masked.
 	secrets *redact.Redactor
 	masked  []*redact.Writer
 
 	// cluster connects on first use, so that commands with no need of a cluster read no kubeconfig.
 	cluster func() (*kube.Client, error)
-	// onWarning takes server warnings. A live display replaces it to keep them out of its block.
+	// onWarning prints server warnings. A live display replaces it, so that they do not break its redrawn lines.
 	onWarning func(text string)
 
 	// showsProgress is set once a command has started its display, and result is what its operation has returned.
@@ -68,7 +68,7 @@ var helmSpellings = map[string]string{
 	"colour":               "color",
 }
 
-// helmVariables maps Helm's environment variables to the flags that they give a default.
+// helmVariables maps Helm's environment variables to the flags whose defaults they set.
 var helmVariables = map[string]string{
 	"HELM_NAMESPACE":                    "namespace",
 	"HELM_KUBECONTEXT":                  "context",

@@ -19,7 +19,7 @@ import (
 	"example.com/kubectl-release/pkg/redact"
 )
 
-// isHelm reports whether the caller takes us for Helm: by our name, or because a plugin has run $HELM_BIN.
+// isHelm reports whether the program was run as Helm: under the name helm, or by a plugin through $HELM_BIN.
 func (a *app) isHelm() bool {
 	return programName(a.program) == "helm" || a.program != "" && a.program == os.Getenv("HELM_BIN")
 }
@@ -28,7 +28,7 @@ func programName(path string) string {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
 }
 
-// programPath does not resolve links, because krew's link outlives the version that it points at.
+// programPath does not resolve links, because krew's link stays valid after an upgrade and its target does not.
 func (a *app) programPath() string {
 	path, err := exec.LookPath(a.program)
 	if err == nil {
@@ -46,8 +46,8 @@ func sameFile(path, other string) bool {
 	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
-// nameHelm makes usage lines, help and completion scripts say helm.
-func nameHelm(root *cobra.Command) {
+// renameToHelm makes usage lines, help and completion scripts say helm.
+func renameToHelm(root *cobra.Command) {
 	root.Use, root.Annotations[cobra.CommandDisplayNameAnnotation] = "helm", "helm"
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -57,7 +57,7 @@ func nameHelm(root *cobra.Command) {
 	})
 }
 
-// helmVersion returns the version of Helm that we match, with ours as its build metadata, and Helm's way to print it.
+// helmVersion returns the Helm version that we match, with our version as build metadata, and Helm's output format.
 func helmVersion(own buildInfo, short bool) (info buildInfo, format string) {
 	info = own
 	info.Version = chart.HelmVersion + "+kubectl-release." + strings.ReplaceAll(strings.TrimPrefix(own.Version, "v"), "+", ".")
@@ -107,11 +107,11 @@ func (a *app) setUpAsHelm(folder string) error {
 	if err := plugin.WritePlaceholders(plugins); err != nil {
 		return err
 	}
-	// Ours comes first, so that helmfile does not go by the version of an older helm-diff.
+	// Our folder comes first, so that helmfile does not read the version of an older helm-diff.
 	others := slices.DeleteFunc(plugin.Folders(), func(other string) bool { return other == plugins })
 	list := strings.Join(append([]string{plugins}, others...), separator)
 	if isTerminal(a.Out) {
-		sayLine(a.ErrOut, "%s is ready. To use it, run these lines, or put them in your shell's profile:", link)
+		printLine(a.ErrOut, "%s is ready. To use it, run these lines, or put them in your shell's profile:", link)
 	}
 	_, err := fmt.Fprintf(redact.Unmasked(a.Out), "export PATH=%s%s\"$PATH\"\nexport HELM_PLUGINS=%s\n", shellWord(folder), separator, shellWord(list))
 	return err

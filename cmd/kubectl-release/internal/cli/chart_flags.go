@@ -23,7 +23,7 @@ import (
 // maxValuesSize bounds a values file, and a file for --set-file.
 const maxValuesSize = 64 << 20
 
-// valueFlags are -f and the --set family.
+// valueFlags are -f, --set and the --set-* flags.
 type valueFlags struct {
 	files, json, typed, strings, fromFiles, literal []string
 }
@@ -82,7 +82,7 @@ func (f *valueFlags) read(ctx context.Context, a *app, fetch func(context.Contex
 	return user, nil
 }
 
-// valuesLabel names a values file in errors and in the stored origins, where a URL's credentials do not belong.
+// valuesLabel names a values file in errors and in the stored origins. It removes a URL's credentials.
 func valuesLabel(name string) string {
 	name = withoutSecretsScheme(name)
 	if address, err := url.Parse(name); err == nil && address.Host != "" {
@@ -128,7 +128,7 @@ func (f *renderFlags) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.postRendererArgs, "post-renderer-args", nil, "an argument for the post-renderer; can be repeated")
 }
 
-// options returns all but the release and what a cluster adds.
+// options returns the render options, except for the release and the cluster's capabilities.
 func (f *renderFlags) options(a *app) (chart.RenderOptions, error) {
 	opts := chart.RenderOptions{EnableDNS: f.enableDNS, SubchartNotes: f.subchartNotes}
 	if f.postRenderer == "" {
@@ -142,7 +142,7 @@ func (f *renderFlags) options(a *app) (chart.RenderOptions, error) {
 	return opts, err
 }
 
-// nameFlags make up a release name when the arguments give none.
+// nameFlags generate a release name when the arguments give none.
 type nameFlags struct {
 	generate bool
 	template string

@@ -48,7 +48,7 @@ func dependencySyncCommand(a *app, cmd *cobra.Command, sync dependencySync) *cob
 		if opts.Keyring, err = verify.keys(); err != nil {
 			return err
 		}
-		changes, err := sync(a.repos(), cmd.Context(), pathOrHere(args), opts)
+		changes, err := sync(a.repos(), cmd.Context(), pathOrCurrentDir(args), opts)
 		printDependencyChanges(a.Out, changes)
 		return err
 	}
@@ -68,10 +68,10 @@ func updateDependencies(ctx context.Context, a *app, dir string, access repo.Acc
 
 func printDependencyChanges(w io.Writer, changes repo.DependencyChanges) {
 	for _, file := range changes.Saved {
-		sayLine(w, "Saved charts/%s", file)
+		printLine(w, "Saved charts/%s", file)
 	}
 	for _, file := range changes.Removed {
-		sayLine(w, "Deleted charts/%s", file)
+		printLine(w, "Deleted charts/%s", file)
 	}
 }
 
@@ -84,7 +84,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 		Example: "  kubectl release dependency list ./chart",
 		Args:    argsBetween(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			declared, undeclared, err := repo.ListDependencies(pathOrHere(args))
+			declared, undeclared, err := repo.ListDependencies(pathOrCurrentDir(args))
 			if err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 				a.warn(fmt.Sprintf("charts/ contains %q, which Chart.yaml does not declare", name))
 			}
 			if len(declared) == 0 {
-				sayLine(a.ErrOut, "%s declares no dependencies", pathOrHere(args))
+				printLine(a.ErrOut, "%s declares no dependencies", pathOrCurrentDir(args))
 				return nil
 			}
 			rows := [][]string{{"NAME", "VERSION", "REPOSITORY", "STATUS"}}
@@ -106,7 +106,7 @@ func dependencyListCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func pathOrHere(args []string) string {
+func pathOrCurrentDir(args []string) string {
 	if len(args) == 0 {
 		return "."
 	}

@@ -11,7 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// deployFlags are all that install and upgrade share.
+// deployFlags are the flags that install and upgrade share.
 type deployFlags struct {
 	plan       planFlags
 	run        runFlags
@@ -37,13 +37,13 @@ func (f *deployFlags) addFlags(cmd *cobra.Command) {
 }
 
 func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
-	if err := f.carryOut(cmd, a, mode, name, chartRef); err != nil {
+	if err := f.execute(cmd, a, mode, name, chartRef); err != nil {
 		return a.printFailure(cmd.Context(), f.format, err)
 	}
 	return nil
 }
 
-func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
+func (f *deployFlags) execute(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
 	ctx := cmd.Context()
 	approved, err := f.approvedPlan(cmd.Flags().Changed("plan"))
 	if err != nil {
@@ -62,7 +62,7 @@ func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, na
 	case cmd.Flags().Changed("rollback-on-failure"), cmd.Flags().Changed("atomic"):
 		opts.Undo = release.UndoNever
 	}
-	// As with Helm, this one needs no cluster.
+	// As in Helm, a client-side dry run of an install needs no cluster.
 	offline := opts.DryRun == release.DryRunClient && (mode == release.InstallOnly || mode == release.InstallOrReplace)
 	var r *release.Release
 	var openErr error

@@ -47,7 +47,7 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		Annotations: map[string]string{errorCodeAnnotation: "true"},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("plan") {
-				return nil // run says why it takes none
+				return nil // run rejects arguments with a clearer error
 			}
 			return argsBetween(1, 2)(cmd, args)
 		},
@@ -64,10 +64,10 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "plan", "unified", "json", "markdown", "html")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
 
-	noteIdleFlags := addIdleFlags(cmd, upgradeCommand(a))
+	noteIgnoredFlags := addIgnoredFlags(cmd, upgradeCommand(a))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		noteIdleFlags(a.ErrOut)
+		noteIgnoredFlags(a.ErrOut)
 		return o.run(cmd, a, args, chartFlags)
 	}
 	return cmd
@@ -109,7 +109,7 @@ func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags 
 	case given("out"):
 		err = writeSavedPlan(o.out, p, int(o.report.contextLines))
 	}
-	return verdict(report, err)
+	return diffResult(report, err)
 }
 
 func (o *diffOptions) saved(ctx context.Context, a *app, contextGiven bool) error {
@@ -120,23 +120,23 @@ func (o *diffOptions) saved(ctx context.Context, a *app, contextGiven bool) erro
 	if err != nil {
 		return err
 	}
-	return verdict(o.print(ctx, a, saved.Report))
+	return diffResult(o.print(ctx, a, saved.Report))
 }
 
-// addIdleFlags lets a command line of upgrade be a command line of diff. It adds the flags that only say how a
-// plan is carried out, and returns a function that says which of them were given.
-func addIdleFlags(cmd, upgrade *cobra.Command) (note func(io.Writer)) {
-	var idle []*pflag.Flag
+// addIgnoredFlags lets diff accept any command line of upgrade. It adds the flags that do not affect the plan,
+// and returns a function that prints which of them were given.
+func addIgnoredFlags(cmd, upgrade *cobra.Command) (note func(io.Writer)) {
+	var ignored []*pflag.Flag
 	upgrade.Flags().VisitAll(func(f *pflag.Flag) {
 		if cmd.Flags().Lookup(f.Name) == nil {
-			f.Hidden, idle = true, append(idle, f)
+			f.Hidden, ignored = true, append(ignored, f)
 			cmd.Flags().AddFlag(f)
 		}
 	})
 	return func(w io.Writer) {
 		var given []string
-		for _, f := range idle {
-			if f.Changed && f.Name != "install" { // which diff implies
+		for _, f := range ignored {
+			if f.Changed && f.Name != "install" { // diff implies --install
 				given = append(given, "--"+f.Name)
 			}
 		}
@@ -159,7 +159,7 @@ func (o *diffOptions) between(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
-	return verdict(o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewComparison(p, from, opts) }))
+	return diffResult(o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewComparison(p, from, opts) }))
 }
 
 // parseRevisionRange reads A..B. For A or A.., the second revision is 0, which stands for the latest.
@@ -198,7 +198,7 @@ func (o *diffOptions) print(ctx context.Context, a *app, newReport func(view.Rep
 	return report, err
 }
 
-func verdict(report *view.Report, err error) error {
+func diffResult(report *view.Report, err error) error {
 	if err == nil && report.Changed {
 		return errDifferences
 	}

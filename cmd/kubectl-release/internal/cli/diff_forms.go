@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// chooseDiffForm settles whether a command line of diff is ours or helm-diff's, which cobra alone cannot tell.
+// chooseDiffForm decides whether a diff command line has our form or helm-diff's, because cobra cannot tell them apart.
 func chooseDiffForm(helmDiff *cobra.Command, args []string) {
 	root, diff := helmDiff.Root(), helmDiff.Parent()
-	// In 'diff --no-color upgrade', cobra would take upgrade for the value of a flag that diff does not know.
+	// In 'diff --no-color upgrade', cobra would read upgrade as the value of a flag that diff does not know.
 	if i := slices.Index(args, "upgrade"); i > 0 && strings.HasPrefix(args[i-1], "-") {
 		if flag := flagNamed(helmDiff, args[i-1]); flag != nil && flag.NoOptDefVal != "" {
 			args = slices.Concat(args[:i-1], []string{"upgrade", args[i-1]}, args[i+1:])
@@ -22,15 +22,15 @@ func chooseDiffForm(helmDiff *cobra.Command, args []string) {
 	if cmd, rest, _ := root.Find(args); cmd == helmDiff && namesReleaseUpgrade(helmDiff, rest) {
 		diff.RemoveCommand(helmDiff)
 	}
-	// Whoever gives this flag reads 2 as "changes found", also in a form of helm-diff that we refuse.
+	// A caller that gives this flag reads exit code 2 as "changes found", so no error may exit with 2.
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--detailed-exitcode") }) {
 		delete(diff.Annotations, errorCodeAnnotation)
 	}
 }
 
-// namesReleaseUpgrade tells 'diff upgrade CHART', the plain diff of a release named upgrade, from helm-diff's form.
-// The two give exit codes 1 and 2 opposite meanings, so a command line with a mistake in it must be told apart too.
-// args lacks the words diff and upgrade.
+// namesReleaseUpgrade reports whether 'diff upgrade ...' is our diff of a release named upgrade, and not helm-diff's
+// form. Exit codes 1 and 2 have opposite meanings in the two forms, so this must work for invalid command lines too.
+// args does not include the words diff and upgrade.
 func namesReleaseUpgrade(helmDiff *cobra.Command, args []string) bool {
 	operands, hasRevision := 0, false
 	for i := 0; i < len(args); i++ {

@@ -12,7 +12,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// errHelmDiffChanges is helm-diff's answer to a change, under --detailed-exitcode. Every error exits with 1.
+// errHelmDiffChanges is helm-diff's exit code for a change, with --detailed-exitcode. Every error exits with 1.
 var errHelmDiffChanges = &exitError{code: 2}
 
 func (o *helmDiffOptions) run(ctx context.Context, a *app, name, chartRef string) error {
@@ -35,7 +35,7 @@ func (o *helmDiffOptions) run(ctx context.Context, a *app, name, chartRef string
 		return err
 	}
 	var hooks []*planner.Change
-	// Without a reason, hooks differ at most in what each render makes up, such as the name of a test.
+	// If the plan has no such reason, hooks can differ only in generated values, such as the name of a test.
 	if !o.plan.noHooks && slices.ContainsFunc(plan.Reasons, mayChangeHooks) {
 		hooks = plan.HookChanges(o.includeTests)
 	}
@@ -59,8 +59,8 @@ func (o *helmDiffOptions) run(ctx context.Context, a *app, name, chartRef string
 
 const hooksChanged = "hooks changed"
 
-// isAboutInput is true of the reasons for a revision that helm-diff counts only through the objects and hooks that
-// they change. Any other, such as a failed latest revision, is a change by itself.
+// isAboutInput reports whether a reason for a revision is a changed input. helm-diff counts those only if they change
+// an object or a hook. Any other reason, such as a failed latest revision, is a change by itself.
 func isAboutInput(reason string) bool {
 	return strings.HasPrefix(reason, "chart ") ||
 		slices.Contains([]string{"app version changed", "values changed", "notes changed", hooksChanged}, reason)
@@ -90,7 +90,7 @@ func (o *helmDiffOptions) assumedCapabilities(ctx context.Context, a *app) (none
 	if err != nil {
 		return none, err
 	}
-	cluster, err := client.Discover(ctx) // opening the release has asked for it
+	cluster, err := client.Discover(ctx) // already requested when the release was opened
 	if err != nil {
 		return none, err
 	}

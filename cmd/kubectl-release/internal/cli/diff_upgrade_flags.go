@@ -50,7 +50,7 @@ In this command, --context is a number of lines. Use --kube-context to choose th
 	}
 	diff, _, _ := root.Find([]string{"diff"})
 	diff.AddCommand(cmd)
-	// Elsewhere --kube-context is a spelling of --context. Joining the tree would undo this, so it comes after.
+	// Elsewhere --kube-context is a spelling of --context. AddCommand resets this function, so it is set afterwards.
 	cmd.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "kube-context" {
 			return pflag.NormalizedName(name)
@@ -61,11 +61,11 @@ In this command, --context is a number of lines. Use --kube-context to choose th
 	o.plan.addFlags(cmd)
 	o.addFlags(cmd)
 	addFixedHelmDiffFlags(cmd.Flags())
-	noteIdleFlags := addIdleFlags(cmd, upgradeCommand(a))
+	noteIgnoredFlags := addIgnoredFlags(cmd, upgradeCommand(a))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// Go ends a panic with exit code 2, which would read as "changes found". This makes it a signal.
 		debug.SetTraceback("crash")
-		noteIdleFlags(a.ErrOut)
+		noteIgnoredFlags(a.ErrOut)
 		if err := o.complete(a, cmd.Flags()); err != nil {
 			return err
 		}
@@ -105,8 +105,8 @@ func (o *helmDiffOptions) setContext(text string) error {
 	return nil
 }
 
-// addFixedHelmDiffFlags adds the flags of helm-diff that are no choice here. Each takes the values that say what is
-// done anyway, and refuses the others.
+// addFixedHelmDiffFlags adds the helm-diff flags whose behaviour is fixed here. Each flag accepts the values that
+// match that behaviour, and rejects the others.
 func addFixedHelmDiffFlags(flags *pflag.FlagSet) {
 	for _, f := range []struct {
 		name, shorthand, bare string

@@ -105,7 +105,7 @@ func (o *driftOptions) run(ctx context.Context, a *app, in *release.Inspector, n
 	if err != nil {
 		return err
 	}
-	var errs []error // one release that cannot be checked or repaired does not hold up the others
+	var errs []error // one release that cannot be checked or repaired does not stop the others
 	drifted := false
 	for _, report := range reports {
 		if report.Err != nil {
@@ -190,7 +190,7 @@ func (o *driftOptions) print(a *app, drift *view.Drift) error {
 }
 
 func (o *driftOptions) repairOne(ctx context.Context, a *app, owner plan.Owner, display *view.Display) error {
-	outliveClosedPipe()
+	ignoreSIGPIPE()
 	r, err := a.openReleaseIn(ctx, owner.Namespace, owner.Name, display.Release)
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 // secretsScheme is how the helm-secrets plugin marks a file to decrypt. With a ? after it, the file may be missing.
 const secretsScheme = "secrets://"
 
-// decrypter runs the user's sops, and tells the redactor of each value that comes out.
+// decrypter runs the user's sops, and adds each decrypted value to the redactor.
 func (a *app) decrypter(ctx context.Context) chart.Decrypter {
 	return func(name string, data []byte) ([]byte, error) {
 		plain, err := sops.Decrypt(ctx, name, data)
@@ -30,13 +30,13 @@ func (a *app) decrypter(ctx context.Context) chart.Decrypter {
 	}
 }
 
-// decryptedFields lists the values in plain that were not legible in the encrypted file.
+// decryptedFields lists the values in plain that were encrypted. SOPS can leave some values unencrypted.
 func decryptedFields(encrypted, plain []byte) []redact.Field {
-	legible := map[redact.Field]bool{}
+	unencrypted := map[redact.Field]bool{}
 	for _, field := range fieldsOf(encrypted) {
-		legible[field] = true
+		unencrypted[field] = true
 	}
-	return slices.DeleteFunc(fieldsOf(plain), func(field redact.Field) bool { return legible[field] })
+	return slices.DeleteFunc(fieldsOf(plain), func(field redact.Field) bool { return unencrypted[field] })
 }
 
 // fieldsOf reads YAML and JSON. Any other file is one value, and so is what follows = in each of its lines.
@@ -61,7 +61,7 @@ func fieldsOf(data []byte) []redact.Field {
 // readDecrypted reads the file that ref names, with or without secrets://, and decrypts it if it is encrypted.
 func (a *app) readDecrypted(ctx context.Context, ref string, read func(string) ([]byte, error)) ([]byte, error) {
 	if strings.HasPrefix(ref, secretsScheme) && secretsBackend() != "sops" {
-		// The file holds references, such as vals', which we would deploy as they stand.
+		// With another backend, such as vals, the file holds references that only helm-secrets can resolve.
 		return a.downloadByPlugin(ctx, ref, repo.Access{}, maxValuesSize)
 	}
 	data, err := read(withoutSecretsScheme(ref))

@@ -40,7 +40,7 @@ func envCommand(a *app) *cobra.Command {
 				variables["HELM_KUBETOKEN"] = "***"
 			}
 			for _, name := range slices.Sorted(maps.Keys(variables)) {
-				sayLine(a.Out, `%s="%s"`, name, variables[name])
+				printLine(a.Out, `%s="%s"`, name, variables[name])
 			}
 			return nil
 		},

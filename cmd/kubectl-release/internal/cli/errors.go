@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// withWayOut adds what to do next to errors that any command can meet.
-func withWayOut(err error) string {
+// withAdvice adds the next step to errors that any command can return.
+func withAdvice(err error) string {
 	switch {
 	case apierrors.IsUnauthorized(err):
 		return err.Error() + "\nThe cluster refused your credentials. Log in again, or choose another --context."

@@ -66,7 +66,7 @@ func explainCommand(a *app) *cobra.Command {
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "text", "json", "html")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// Without a chart, the flags that shape one have nothing to work on.
+		// The chart flags have no effect without a chart, so they are rejected.
 		refuse := func(allowed ...string) error {
 			if i := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && !slices.Contains(allowed, f.Name) }); i >= 0 {
 				return fmt.Errorf("--%s works only with 'explain NAME CHART'", chartFlags[i].Name)

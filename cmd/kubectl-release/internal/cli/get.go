@@ -63,7 +63,7 @@ func getPart(a *app, name, short string, show func(*history.Revision, *history.R
 	return cmd
 }
 
-// printStored gives a pipe or a file the exact bytes, and a terminal only text.
+// printStored writes the exact bytes to a pipe or a file. On a terminal, it escapes control characters.
 func (a *app) printStored(text string) error {
 	if isTerminal(a.Out) {
 		text = view.Text(strings.ReplaceAll(text, "\r\n", "\n"))

@@ -19,8 +19,8 @@ func helpSection(help, heading string) string {
 	return section
 }
 
-// TestEveryHelmCommandAndFlagIsKnown walks the help of the real programs. What we do not do must be there all the
-// same, to say why and what to use.
+// TestEveryHelmCommandAndFlagIsKnown walks the help of the real programs. Unsupported commands and flags must
+// exist too, so that their errors can say why and what to use instead.
 func TestEveryHelmCommandAndFlagIsKnown(t *testing.T) {
 	for _, tool := range []string{"helm", "helm3"} {
 		t.Run(tool, func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"example.com/kubectl-release/pkg/redact"
 )
 
-// secretsCommand parses no flags, because all but its one form belongs to helm-secrets, if that is installed.
+// secretsCommand parses no flags, because everything except 'decrypt FILE' is passed on to helm-secrets.
 func secretsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "secrets decrypt FILE",
@@ -25,7 +25,7 @@ Other subcommands, and any HELM_SECRETS_BACKEND other than sops, are passed to h
 		Example:               "  kubectl release secrets decrypt secrets.prod.yaml",
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
-		PersistentPreRunE:     takeHelmFlags,
+		PersistentPreRunE:     parseHelmFlags,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, own := splitHelmFlags(args)
 			backend := secretsBackend()

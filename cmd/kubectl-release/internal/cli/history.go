@@ -74,7 +74,7 @@ func (a *app) historyRows(ctx context.Context, revisions []*history.Revision) ([
 	err := a.summarize(ctx, rows)
 	for _, row := range rows {
 		// Helm and our first version stored descriptions that may quote a secret.
-		if !isStockDescription(row.Info.Description) {
+		if !isDefaultDescription(row.Info.Description) {
 			if record, err := row.Revision.Record(ctx); err == nil {
 				release.NoteSecrets(a.secrets, record)
 			}
@@ -86,7 +86,7 @@ func (a *app) historyRows(ctx context.Context, revisions []*history.Revision) ([
 	return rows, err
 }
 
-func isStockDescription(text string) bool {
+func isDefaultDescription(text string) bool {
 	before, number, isRollback := strings.Cut(text, "Rollback to ")
 	return text == "Install complete" || text == "Upgrade complete" || isRollback && before+strings.Trim(number, "0123456789") == ""
 }

@@ -25,7 +25,7 @@ func (a *app) inspector(allNamespaces bool, onEvent func(release.Event)) (*relea
 	return in, nil
 }
 
-// noteOwners tells the redactor the secrets of the releases that own live objects, as far as they can be read.
+// noteOwners adds the secrets of the releases that own the objects to the redactor. It skips unreadable releases.
 func (a *app) noteOwners(ctx context.Context, objects ...*kube.Object) {
 	if in, err := a.inspector(false, nil); err == nil {
 		in.NoteOwners(ctx, objects...)

@@ -83,15 +83,15 @@ func (a *app) teach(ctx context.Context, lesson teach.Lesson, next string) error
 	err = view.Lesson(a.lessonPager(ctx), a.layout(a.Out), lesson, next, func(command string) (string, error) {
 		return a.runLessonCommand(ctx, command)
 	})
-	if errors.Is(err, errLessonLeft) {
+	if errors.Is(err, errLessonQuit) {
 		return nil
 	}
 	return err
 }
 
-var errLessonLeft = errors.New("the learner has left the lesson")
+var errLessonQuit = errors.New("the learner has left the lesson")
 
-// lessonPager waits for the learner only if both ends are a terminal.
+// lessonPager waits for the learner only if both stdin and stdout are a terminal.
 func (a *app) lessonPager(ctx context.Context) *view.Pager {
 	pager := &view.Pager{Out: a.Out, Rows: math.MaxInt}
 	screen, isFile := fileOf(a.Out)
@@ -104,14 +104,14 @@ func (a *app) lessonPager(ctx context.Context) *view.Pager {
 	answers := bufio.NewReader(a.In)
 	pager.Wait = func(prompt string) error {
 		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" To quit, type q and press Enter.")+" "); !ok || answer == "q" {
-			return errLessonLeft
+			return errLessonQuit
 		}
 		return nil
 	}
 	return pager
 }
 
-// runLessonCommand knows `cat FILE` and `kubectl release ARGUMENTS [> FILE]`.
+// runLessonCommand supports `cat FILE` and `kubectl release ARGUMENTS [> FILE]`.
 func (a *app) runLessonCommand(ctx context.Context, command string) (string, error) {
 	if file, ok := strings.CutPrefix(command, "cat "); ok {
 		content, err := os.ReadFile(file)

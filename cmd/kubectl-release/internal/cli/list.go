@@ -125,7 +125,7 @@ func (f *listFlags) find(ctx context.Context, a *app) ([]*history.Revision, erro
 	wanted := f.wantedStatuses()
 	for _, release := range releases {
 		candidates := []*history.Revision{release.Latest()}
-		if slices.Equal(wanted, []string{"superseded"}) { // which the latest hardly ever is
+		if slices.Equal(wanted, []string{"superseded"}) { // the latest revision is almost never superseded
 			candidates = release.Revisions
 		}
 		for _, r := range candidates {

@@ -9,7 +9,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// sendResultEvent ends --events json with the outcome, however early the command has failed.
+// sendResultEvent prints the outcome as the last event of --events json, even if the command failed early.
 func (a *app) sendResultEvent(ctx context.Context, cmd *cobra.Command, err error) {
 	if events := cmd.Flags().Lookup("events"); events == nil || events.Value.String() != "json" {
 		return
@@ -20,13 +20,13 @@ func (a *app) sendResultEvent(ctx context.Context, cmd *cobra.Command, err error
 	}
 }
 
-// printFailure gives -o json and -o yaml something to read after an error: the outcome, in the failed revision if there
-// is one. It returns the error.
+// printFailure prints the outcome for -o json and -o yaml, so that scripts get a result after an error too. It includes
+// the failed revision if there is one, and returns the error.
 func (a *app) printFailure(ctx context.Context, format string, failure error) error {
 	status := view.Status{Outcome: release.OutcomeOf(ctx, a.result, failure)}
 	if a.result != nil && format != "table" {
 		status.Record = a.result.Redacted()
 	}
-	_ = printAs(a.Out, format, &status, func() error { return nil }) // the failure matters more than one to print it
+	_ = printAs(a.Out, format, &status, func() error { return nil }) // a print error must not hide the failure
 	return failure
 }

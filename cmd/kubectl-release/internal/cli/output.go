@@ -8,16 +8,16 @@ import (
 	"example.com/kubectl-release/pkg/redact"
 )
 
-// maskOutput sends stdout and stderr through the run's redactor, so that code that prints has no masking to remember.
+// maskOutput sends stdout and stderr through the run's redactor, so that no printing code can forget to mask a secret.
 func (a *app) maskOutput() {
 	a.masked = []*redact.Writer{a.secrets.Writer(a.Out), a.secrets.Writer(a.ErrOut)}
 	a.Out, a.ErrOut = a.masked[0], a.masked[1]
 }
 
-// showSecrets lifts the masks from stdout, for a command that is asked for just what they would hide.
+// showSecrets stops masking stdout, for commands such as get, whose purpose is to print the real values.
 func (a *app) showSecrets() { a.Out = redact.Unmasked(a.Out) }
 
-// flush prints what the redactor holds back: a line with no end, such as a prompt.
+// flush prints what the redactor has buffered: a line with no newline, such as a prompt.
 func (a *app) flush() error {
 	return errors.Join(a.masked[0].Flush(), a.masked[1].Flush())
 }

@@ -42,7 +42,7 @@ func packageCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				sayLine(a.Out, "Successfully packaged chart and saved it to: %s", file)
+				printLine(a.Out, "Successfully packaged chart and saved it to: %s", file)
 			}
 			return nil
 		},
@@ -159,8 +159,8 @@ func readVerified(file, keyringFile string) (*repo.Archive, error) {
 
 func printVerification(a *app, v *provenance.Verification) {
 	for _, identity := range v.Identities {
-		sayLine(a.Out, "Signed by: %s", identity)
+		printLine(a.Out, "Signed by: %s", identity)
 	}
-	sayLine(a.Out, "Using Key With Fingerprint: %s", v.Fingerprint)
-	sayLine(a.Out, "Chart Hash Verified: %s", v.Digest)
+	printLine(a.Out, "Using Key With Fingerprint: %s", v.Fingerprint)
+	printLine(a.Out, "Chart Hash Verified: %s", v.Digest)
 }

@@ -39,7 +39,7 @@ func (f *changeFlags) addWriteFlags(cmd *cobra.Command) {
 	_ = flags.MarkHidden("force")
 	f.serverSide = "false"
 	flags.Var(choice{&f.serverSide, []string{"false", "true", "auto"}}, "server-side", "use server-side apply instead of the three-way merge (auto keeps the mode that this plugin last used)")
-	if cmd.Name() == "install" { // elsewhere, Helm's takes the next word
+	if cmd.Name() == "install" { // in Helm's other commands, this flag needs a value
 		flags.Lookup("server-side").NoOptDefVal = "true"
 	}
 	flags.BoolVar(&f.opts.ForceConflicts, "force-conflicts", false, "with server-side apply, overwrite fields that other field managers own; the three-way merge always does this")
@@ -112,7 +112,7 @@ func (f *planFlags) read(ctx context.Context, a *app, chartRef string) (release.
 	return spec, err
 }
 
-// preview returns the plan of an upgrade, or of an install if there is no such release, with the fields that stay.
+// preview returns the plan of an upgrade, or of an install if there is no such release. It includes kept fields.
 func (f *planFlags) preview(ctx context.Context, a *app, name, chartRef string) (*release.Plan, error) {
 	r, err := a.openRelease(ctx, name, nil)
 	if err != nil {

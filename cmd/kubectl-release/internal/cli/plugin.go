@@ -112,7 +112,7 @@ func forEachPlugin(a *app, done string, action func(*plugin.Plugin, context.Cont
 				err = a.missingPlugin(fmt.Errorf("plugin: %s not found\n'kubectl release plugin list' shows the installed ones", name))
 			}
 			if err == nil {
-				sayLine(a.Out, "%s plugin: %s", done, name)
+				printLine(a.Out, "%s plugin: %s", done, name)
 			}
 			failures = append(failures, err)
 		}
@@ -144,7 +144,7 @@ func pluginInstallCommand(a *app) *cobra.Command {
 				return fmt.Errorf("install %s: %w", repo.Redacted(args[0]), err)
 			}
 			a.warnIfUnused(cmd.Root(), p)
-			sayLine(a.Out, "Installed plugin: %s", p.Name)
+			printLine(a.Out, "Installed plugin: %s", p.Name)
 			return nil
 		},
 	}

@@ -41,7 +41,7 @@ func (a *app) missingPlugin(err error) error {
 	return errors.Join(append([]error{err}, a.plugins().Skipped...)...)
 }
 
-// addPluginCommands adds the installed plugins that are commands. None can take the place of one of ours.
+// addPluginCommands adds the installed plugins that are commands. A plugin cannot override a built-in command.
 func (a *app) addPluginCommands(root *cobra.Command) {
 	if os.Getenv("HELM_NO_PLUGINS") == "1" {
 		return
@@ -52,7 +52,7 @@ func (a *app) addPluginCommands(root *cobra.Command) {
 			commands = append(commands, &cobra.Command{
 				Use: p.Name, Short: view.Line(cmp.Or(p.ShortHelp, "A Helm plugin")), Long: view.Text(p.LongHelp),
 				DisableFlagParsing: true,
-				PersistentPreRunE:  takeHelmFlags,
+				PersistentPreRunE:  parseHelmFlags,
 				RunE:               func(_ *cobra.Command, args []string) error { return a.runPlugin(p, args) },
 			})
 		}
@@ -70,33 +70,33 @@ func isOwnCommand(root *cobra.Command, name string) bool {
 }
 
 // splitHelmFlags separates the flags that Helm keeps for itself, and hands to a plugin as variables, from the rest.
-func splitHelmFlags(args []string) (helms, plugins []string) {
+func splitHelmFlags(args []string) (helmArgs, plugins []string) {
 	for i := 0; i < len(args); i++ {
 		name, _, hasValue := strings.Cut(args[i], "=")
 		switch name {
 		case "--":
-			return helms, append(plugins, args[i:]...)
+			return helmArgs, append(plugins, args[i:]...)
 		case "--debug", "--kube-insecure-skip-tls-verify":
-			helms = append(helms, args[i])
+			helmArgs = append(helmArgs, args[i])
 		case "-n", "--namespace", "--kubeconfig", "--kube-context", "--kube-apiserver", "--kube-token", "--kube-as-user", "--kube-as-group",
 			"--kube-ca-file", "--kube-tls-server-name", "--registry-config", "--repository-cache", "--repository-config":
-			helms = append(helms, args[i])
+			helmArgs = append(helmArgs, args[i])
 			if !hasValue && i+1 < len(args) {
 				i++
-				helms = append(helms, args[i])
+				helmArgs = append(helmArgs, args[i])
 			}
 		default:
 			plugins = append(plugins, args[i])
 		}
 	}
-	return helms, plugins
+	return helmArgs, plugins
 }
 
-// takeHelmFlags stands in for the parsing of flags in a command whose other flags are a plugin's.
-func takeHelmFlags(cmd *cobra.Command, args []string) error {
+// parseHelmFlags parses only Helm's global flags, for a command whose other flags belong to a plugin.
+func parseHelmFlags(cmd *cobra.Command, args []string) error {
 	root := cmd.Root()
-	helms, _ := splitHelmFlags(args)
-	if err := root.PersistentFlags().Parse(helms); err != nil {
+	helmArgs, _ := splitHelmFlags(args)
+	if err := root.PersistentFlags().Parse(helmArgs); err != nil {
 		return err
 	}
 	return root.PersistentPreRunE(cmd, nil)
@@ -111,13 +111,13 @@ func (a *app) runPlugin(p *plugin.Plugin, args []string) error {
 	return err
 }
 
-// isScheme tells the start of a URL from that of a path that happens to hold "://".
+// isScheme reports whether text is a URL scheme, because a file path can also contain "://".
 func isScheme(text string) bool {
 	return len(text) > 1 && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789+.-") == ""
 }
 
-// downloadByPlugin fetches an address through the installed plugin that has claimed its scheme. That is all the say
-// that a chart or an index has in what runs.
+// downloadByPlugin fetches an address through the installed plugin that handles its scheme. A chart or an
+// index has no other way to choose which program runs.
 func (a *app) downloadByPlugin(ctx context.Context, address string, access repo.Access, limit int64) ([]byte, error) {
 	scheme, _, _ := strings.Cut(address, ":")
 	p := a.plugins().Downloader(strings.ToLower(scheme))
@@ -136,7 +136,7 @@ func (a *app) downloadByPlugin(ctx context.Context, address string, access repo.
 	return data, nil
 }
 
-// postRenderer takes name for a plugin, as Helm 4 does, and failing that for a program, as Helm 3 does.
+// postRenderer looks for a plugin with that name, as Helm 4 does, and then for a program, as Helm 3 does.
 func (a *app) postRenderer(name string, args []string) (chart.PostRenderFunc, error) {
 	if p := a.plugins().Named(name); p != nil && p.Type == plugin.TypePostRenderer {
 		program, err := p.Program(a.pluginHost(), args)

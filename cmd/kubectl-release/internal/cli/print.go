@@ -7,8 +7,8 @@ import (
 	"example.com/kubectl-release/cmd/kubectl-release/internal/view"
 )
 
-// sayLine prints a line whose arguments may come from a chart or a server.
-func sayLine(w io.Writer, format string, args ...any) {
+// printLine prints a line whose arguments may come from a chart or a server.
+func printLine(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, view.Line(fmt.Sprintf(format, args...)))
 }
 

@@ -32,7 +32,7 @@ func (f *progressFlags) start(a *app) *view.Display {
 	switch {
 	case f.events == "json":
 		w, opts.JSON = a.Out, true
-		// Every line of stdout must be JSON, so a result in any other form moves aside.
+		// Every line of stdout must be JSON, so a result in any other format goes to stderr.
 		if output := f.flags.Lookup("output"); output == nil || output.Value.String() != "json" {
 			a.Out = a.ErrOut
 		}
@@ -46,12 +46,12 @@ func (f *progressFlags) start(a *app) *view.Display {
 	return display
 }
 
-// canRedraw is false under -v too, whose lines would land inside the block.
+// canRedraw is also false with -v, because log lines would break the redrawn lines.
 func canRedraw(w io.Writer) bool {
 	return isTerminal(w) && os.Getenv("TERM") != "dumb" && !klog.V(1).Enabled()
 }
 
-// terminalSize measures w, and takes 80 by 24 for anything that has no size.
+// terminalSize measures w, and returns 80 by 24 if it has no size.
 func terminalSize(w io.Writer) view.Size {
 	var columns, rows int
 	if file, ok := fileOf(w); ok {
@@ -60,7 +60,7 @@ func terminalSize(w io.Writer) view.Size {
 	return view.Size{Columns: cmp.Or(max(columns, 0), 80), Rows: cmp.Or(max(rows, 0), 24)}
 }
 
-// layout sets a plan out for w.
+// layout returns the style and the width for printing a plan to w.
 func (a *app) layout(w io.Writer) view.Layout {
 	layout := view.Layout{Style: a.style(w), ContextLines: defaultContextLines}
 	if isTerminal(w) {

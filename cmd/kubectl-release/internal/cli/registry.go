@@ -31,8 +31,8 @@ func pushCommand(a *app) *cobra.Command {
 }
 
 func printArtifact(a *app, verb string, artifact *repo.Artifact) {
-	sayLine(a.Out, "%s: %s", verb, artifact.Reference)
-	sayLine(a.Out, "Digest: %s", artifact.Digest)
+	printLine(a.Out, "%s: %s", verb, artifact.Reference)
+	printLine(a.Out, "Digest: %s", artifact.Digest)
 }
 
 func registryCommand(a *app) *cobra.Command {
@@ -45,7 +45,7 @@ func registryCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := a.repos().Logout(cmd.Context(), args[0])
 			if err == nil {
-				sayLine(a.Out, "Removing login credentials for %s", args[0])
+				printLine(a.Out, "Removing login credentials for %s", args[0])
 			}
 			return err
 		},
@@ -81,7 +81,7 @@ func registryLoginCommand(a *app) *cobra.Command {
 			if err := a.repos().Login(cmd.Context(), args[0], access); err != nil {
 				return err
 			}
-			sayLine(a.Out, "Login Succeeded")
+			printLine(a.Out, "Login Succeeded")
 			return nil
 		},
 	}

@@ -54,9 +54,9 @@ func repoAddCommand(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case added:
-				sayLine(a.Out, "%q has been added to your repositories", r.Name)
+				printLine(a.Out, "%q has been added to your repositories", r.Name)
 			default:
-				sayLine(a.Out, "%q already exists with the same configuration, skipping", r.Name)
+				printLine(a.Out, "%q already exists with the same configuration, skipping", r.Name)
 			}
 			return nil
 		},
@@ -85,7 +85,7 @@ func retiredRepository(url string) string {
 	return ""
 }
 
-// indexTimeout bounds the download of one index. With none, only a server that falls silent ends it.
+// indexTimeout bounds the download of one index. Without it, a download fails only if the server stops sending.
 type indexTimeout struct{ time.Duration }
 
 func (t *indexTimeout) addFlags(cmd *cobra.Command) {
@@ -121,7 +121,7 @@ func repoListCommand(a *app) *cobra.Command {
 			}
 			return printAs(a.Out, format, items, func() error {
 				if len(list) == 0 {
-					sayLine(a.ErrOut, "no repositories to show")
+					printLine(a.ErrOut, "no repositories to show")
 					return nil
 				}
 				if noHeaders {
@@ -169,7 +169,7 @@ func repoUpdateCommand(a *app) *cobra.Command {
 			_ = group.Wait() // errs has them all
 			for i, r := range list {
 				if errs[i] == nil {
-					sayLine(a.Out, "Successfully got an update from the %q chart repository", r.Name)
+					printLine(a.Out, "Successfully got an update from the %q chart repository", r.Name)
 				}
 			}
 			return errors.Join(errs...)
@@ -194,7 +194,7 @@ func repoRemoveCommand(a *app) *cobra.Command {
 				return err
 			}
 			for _, name := range names {
-				sayLine(a.Out, "%q has been removed from your repositories", name)
+				printLine(a.Out, "%q has been removed from your repositories", name)
 			}
 			return nil
 		},

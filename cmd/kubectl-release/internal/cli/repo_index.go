@@ -58,7 +58,7 @@ serve DIR as a chart repository.`,
 	return cmd
 }
 
-// readIndexOrNew takes a missing file for an empty index, so that a script's first run is like its later ones.
+// readIndexOrNew treats a missing file as an empty index, so that a script needs no special case for its first run.
 func readIndexOrNew(file string) (*index.Index, error) {
 	data, err := os.ReadFile(file)
 	if file == "" || errors.Is(err, fs.ErrNotExist) {

@@ -37,7 +37,7 @@ func (f *reportFlags) layout(a *app) view.Layout {
 }
 
 // resolve replaces kubectl's other names for a kind, such as deploy or crds, with the kind. It refuses a filter that
-// names no kind, and an --only that selects none of refs, since a typing mistake would pass for "no differences".
+// names no kind, and an --only that selects none of refs, since a typing mistake would look like "no differences".
 func (f *reportFlags) resolve(ctx context.Context, a *app, refs []kube.Ref) error {
 	for _, filter := range []struct {
 		flag     string

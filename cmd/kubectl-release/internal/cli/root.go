@@ -65,12 +65,12 @@ func Run(args []string, streams genericiooptions.IOStreams) int {
 	if ctx.Err() != nil {
 		code = exitInterrupted
 	}
-	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(a.secrets.Text(withWayOut(err))))
+	_, _ = fmt.Fprintln(streams.ErrOut, "Error:", view.Text(a.secrets.Text(withAdvice(err))))
 	return code
 }
 
 // untilSignal returns a context that the first signal ends, which lets a deploy record its failure. A second Ctrl-C
-// or SIGTERM kills at once. A closed terminal may send SIGHUP twice, so that one never does.
+// or SIGTERM kills at once. A second SIGHUP does not, because a closed terminal may send it twice.
 func untilSignal() (context.Context, context.CancelFunc) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
@@ -82,9 +82,9 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	return ctx, stop
 }
 
-// outliveClosedPipe keeps a command that changes the cluster going when the reader of its output has gone, as in
-// 'upgrade 2>&1 | head'. By default the next write would kill it halfway.
-func outliveClosedPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+// ignoreSIGPIPE keeps a command that changes the cluster running after its output pipe is closed, as in
+// 'upgrade 2>&1 | head'. By default, the next write would kill the command in the middle of a deploy.
+func ignoreSIGPIPE() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // isClosedPipe is true of a failed write to our own output, and false of a broken connection.
 func isClosedPipe(err error) bool {
@@ -134,11 +134,11 @@ progress of each rollout, and is rolled back if it fails. Helm and this plugin c
 	return root
 }
 
-// route gives root its arguments, and adds to the tree what only some command lines need, so that the others start sooner.
+// route sets root's arguments. It adds helm-diff and the plugins only when needed, so that other commands start faster.
 func (a *app) route(root *cobra.Command, args []string) {
 	root.SetArgs(args)
 	if a.isHelm() {
-		nameHelm(root)
+		renameToHelm(root)
 	}
 	switch cmd, _, _ := root.Find(args); {
 	case cmd == root: // help, completion or a plugin
@@ -157,7 +157,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// withSubcommands makes parent a command that only holds others. Left to itself, cobra would answer a mistyped
+// withSubcommands makes parent a command that only holds others. By default, cobra would answer a mistyped
 // subcommand with help and exit code 0.
 func withSubcommands(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	parent.AddCommand(children...)

@@ -22,7 +22,7 @@ type runFlags struct {
 	wait     string
 	dryRun   string
 	confirm  bool
-	// recreatePods is Helm's, and is there to be refused with the reason.
+	// recreatePods is a Helm flag. It exists only so that the error can explain why it is not supported.
 	recreatePods bool
 }
 
@@ -85,7 +85,7 @@ func (f *runFlags) start(ctx context.Context, a *app, change changeFlags) (relea
 	}
 	change.fill(&opts)
 	opts.Wait, opts.DryRun = waits[f.wait], dryRuns[f.dryRun]
-	outliveClosedPipe()
+	ignoreSIGPIPE()
 	display := f.progress.start(a)
 	if f.confirm {
 		opts.KeptFields = true

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	largestSavedPlan = 256 << 20
+	maxSavedPlanSize = 256 << 20
 	saveAgain        = "Save a new plan with 'kubectl release diff NAME CHART --out FILE', and have it reviewed"
 )
 
@@ -22,12 +22,12 @@ func readSavedPlan(path string) (*view.SavedPlan, error) {
 		return nil, fmt.Errorf("--plan: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, largestSavedPlan+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxSavedPlanSize+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("--plan: %w", err)
-	case len(data) > largestSavedPlan:
-		return nil, fmt.Errorf("--plan %s: it is larger than %d MiB, so it cannot be a saved plan", path, largestSavedPlan>>20)
+	case len(data) > maxSavedPlanSize:
+		return nil, fmt.Errorf("--plan %s: it is larger than %d MiB, so it cannot be a saved plan", path, maxSavedPlanSize>>20)
 	}
 	saved, err := view.ReadSavedPlan(data)
 	if err != nil {
@@ -69,7 +69,7 @@ func (f *deployFlags) explainNotApproved(a *app, display *view.Display, err erro
 	}
 	if refused, ok := errors.AsType[*release.NotApprovedError](err); ok && f.run.progress.events != "json" {
 		display.Settle()
-		_ = a.printPlan(a.ErrOut, refused.Plan, f.plan.showSecrets) // the error matters more
+		_ = a.printPlan(a.ErrOut, refused.Plan, f.plan.showSecrets) // a print error must not hide err
 	}
 	return fmt.Errorf("%w\n%s", err, saveAgain)
 }

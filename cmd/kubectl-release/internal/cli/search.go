@@ -108,7 +108,7 @@ func (o *searchOptions) print(a *app, matches []index.Match) error {
 	}
 	return printAs(a.Out, o.format, items, func() error {
 		if len(items) == 0 {
-			sayLine(a.Out, "No results found")
+			printLine(a.Out, "No results found")
 			return nil
 		}
 		rows := [][]string{{"NAME", "CHART VERSION", "APP VERSION", "DESCRIPTION"}}

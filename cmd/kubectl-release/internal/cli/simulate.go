@@ -45,7 +45,7 @@ On a terminal, the steps are animated like a real deploy. Elsewhere, each step i
 			case format == "json":
 				return view.JSON(a.Out, events)
 			case !cmd.Flags().Changed("delay") && canRedraw(a.Out):
-				delay = min(usualStepDelay, longestPlay/time.Duration(len(events)))
+				delay = min(defaultStepDelay, maxPlayTime/time.Duration(len(events)))
 			}
 			return a.play(cmd.Context(), events, delay)
 		},
@@ -61,8 +61,8 @@ On a terminal, the steps are animated like a real deploy. Elsewhere, each step i
 }
 
 const (
-	usualStepDelay = time.Second
-	longestPlay    = 30 * time.Second
+	defaultStepDelay = time.Second
+	maxPlayTime      = 30 * time.Second
 )
 
 // play feeds simulated events to the display of a real deploy.

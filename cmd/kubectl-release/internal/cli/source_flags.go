@@ -62,7 +62,7 @@ func (f *sourceFlags) load(ctx context.Context, a *app, ref string) (*chart.Char
 	return loaded.Decrypted(a.decrypter(ctx))
 }
 
-// checkRepositoryOf explains a ref that is no path, unless it is that of a chart in a known repository.
+// checkRepositoryOf is for a ref that is not an existing path. It fails unless ref names a known repository.
 func checkRepositoryOf(a *app, ref string) error {
 	name, chartName, _ := strings.Cut(ref, "/")
 	if name == "" || name[0] == '.' || filepath.IsAbs(ref) || chartName == "" {
@@ -115,7 +115,7 @@ func (f *sourceFlags) loadLocal(ctx context.Context, a *app, path string) (loade
 	return chart.Load(path)
 }
 
-// fetch downloads a values file. The chart's credentials and certificates are not for its host.
+// fetch downloads a values file. It does not send the chart's credentials, because the host may differ.
 func (f *sourceFlags) fetch(ctx context.Context, a *app, url string) ([]byte, error) {
 	return a.repos().Download(ctx, url)
 }

@@ -97,7 +97,7 @@ func (f *statusFlags) watchFailed(ctx context.Context, a *app, err error) error 
 }
 
 func (f *statusFlags) watchOptions() release.WatchOptions {
-	// For people, what is at rest is drawn in the status that follows.
+	// Only JSON events include finished rollouts, because the text status that follows shows them.
 	return release.WatchOptions{Revision: f.version, Timeout: f.timeout, Settle: f.settle, AtRest: f.events == "json"}
 }
 
@@ -137,7 +137,7 @@ func (f *statusFlags) objectStatus(ctx context.Context, a *app, in *release.Insp
 	}
 	f.display.Settle()
 	return printAs(a.Out, f.format, status.Progress, func() error {
-		if status.Watched { // the display has said it
+		if status.Watched { // the display has already printed it
 			return nil
 		}
 		return view.Rollouts(a.Out, a.style(a.Out), []rollout.Event{status.Event})

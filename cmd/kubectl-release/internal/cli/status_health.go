@@ -45,7 +45,7 @@ func (f *statusFlags) healthTable(ctx context.Context, a *app, in *release.Inspe
 		err := view.HealthTable(a.Out, a.style(a.Out), all)
 		for _, health := range all {
 			if f.check && !health.Healthy && err == nil {
-				sayLine(a.Out, "")
+				printLine(a.Out, "")
 				err = view.Health(a.Out, a.layout(a.Out), health)
 			}
 		}

@@ -62,7 +62,7 @@ func (a *app) summarize(ctx context.Context, rows []view.Revision) error {
 				rows[i].Summary = *summary
 			} else if _, ok := errors.AsType[*history.CorruptError](err); ok {
 				rows[i].Info.Description, corrupt[i] = "The record is corrupt", err
-			} else if !errors.Is(err, history.ErrStale) { // trimmed since it was listed
+			} else if !errors.Is(err, history.ErrStale) { // deleted since it was listed
 				return err
 			}
 			return nil

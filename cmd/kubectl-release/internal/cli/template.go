@@ -49,7 +49,7 @@ Kubernetes ` + chart.KubeVersion{}.OrDefault().Version + `. The output includes 
 		},
 	}
 	o.addFlags(cmd)
-	// Here -s is Helm's --show-only, so kubectl's --server does without it.
+	// Here -s is Helm's --show-only, so kubectl's --server has no shorthand.
 	cmd.Flags().StringVar(a.kubeFlags.APIServer, "server", "", "the address of the API server, for --dry-run=server")
 	return cmd
 }

@@ -48,7 +48,7 @@ func (f *testFlags) test(cmd *cobra.Command, a *app, name string) error {
 			return fmt.Errorf("--filter %s: write name=TEST or !name=TEST", filter)
 		}
 	}
-	outliveClosedPipe()
+	ignoreSIGPIPE()
 	display := f.progress.start(a)
 	defer display.Settle()
 	var logs []rollout.Container

@@ -63,7 +63,7 @@ func extractAll(archive *tar.Reader, dir string) error {
 	return fmt.Errorf("it contains more than the limit of %d files", maxEntries)
 }
 
-// extract refuses links, as Helm does. With none, a local name cannot lead out of dir.
+// extract refuses links, as Helm does. Without links, a local name cannot point outside dir.
 func extract(content io.Reader, header *tar.Header, dir string) error {
 	path := filepath.Join(dir, header.Name)
 	switch {

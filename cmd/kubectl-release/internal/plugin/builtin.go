@@ -8,8 +8,8 @@ import (
 	"example.com/kubectl-release/internal/atomicfile"
 )
 
-// BuiltIn returns the plugins whose work this program does itself. helmfile and Ansible choose their flags by these
-// versions, which are those of helm-diff and helm-secrets whose command lines we take.
+// BuiltIn returns the plugins that this program implements itself. The versions are the helm-diff and helm-secrets
+// versions that we are compatible with, because helmfile and Ansible choose their flags by version.
 func BuiltIn() []*Plugin {
 	return []*Plugin{
 		{Name: "diff", Version: "3.15.13", Type: TypeCommand, APIVersion: "v1"},

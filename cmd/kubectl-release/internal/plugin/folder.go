@@ -17,8 +17,8 @@ const (
 	maxManifestSize = 1 << 20
 )
 
-// DataHome returns the folder of Helm's data, given the same environment. With no home it is empty, and not a
-// relative path as in Helm: the working directory may be a chart's, which must not bring plugins along.
+// DataHome returns the folder of Helm's data, given the same environment. With no home folder it returns "".
+// Helm returns a relative path there, but that would let a chart in the working directory supply plugins.
 func DataHome() string {
 	if own := os.Getenv("HELM_DATA_HOME"); own != "" {
 		return own
@@ -57,7 +57,7 @@ type Installed struct {
 	Skipped []error
 }
 
-// Find reads the plugins in the folders. Of two with one name, the first counts.
+// Find reads the plugins in the folders. If two have the same name, the first is used.
 func Find(folders []string) Installed {
 	var found Installed
 	for _, folder := range folders {
@@ -93,7 +93,7 @@ func (found *Installed) Named(name string) *Plugin {
 	return found.first(func(p *Plugin) bool { return p.Name == name })
 }
 
-// Downloader returns the plugin that has claimed a URL scheme, or nil.
+// Downloader returns the plugin that handles a URL scheme, or nil.
 func (found *Installed) Downloader(scheme string) *Plugin {
 	return found.first(func(p *Plugin) bool { return downloaderOf(p.downloaders, scheme) != nil })
 }

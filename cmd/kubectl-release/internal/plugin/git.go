@@ -12,7 +12,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// repositoryName returns the last part of a git address, or "" if that will not do as a folder's name.
+// repositoryName returns the last part of a git address, or "" if that is not a valid folder name.
 func repositoryName(url string) string {
 	url = strings.TrimSuffix(strings.TrimRight(url, "/"), ".git")
 	return strings.Trim(url[strings.LastIndexAny(url, `/\:`)+1:], ".")
@@ -75,7 +75,7 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
-	// Inside a git hook, these would turn the command on the user's own repository.
+	// Inside a git hook, these variables would make git work on the user's own repository.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"

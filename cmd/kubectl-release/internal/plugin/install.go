@@ -18,7 +18,7 @@ type Installer struct {
 	Folders []string
 }
 
-// Link installs a plugin by a link to its folder, so that later edits count at once.
+// Link installs a plugin by a link to its folder, so that later edits take effect immediately.
 func (i Installer) Link(ctx context.Context, folder string) (*Plugin, error) {
 	folder, err := filepath.Abs(folder)
 	if err != nil {
@@ -42,7 +42,7 @@ func (i Installer) Unpack(ctx context.Context, archive, signature []byte) (*Plug
 	if err != nil {
 		return nil, err
 	}
-	// Helm keeps both beside the plugin, and 'plugin list' tells from them whether it was signed.
+	// Helm keeps both files next to the plugin, and 'plugin list' uses them to show whether it was signed.
 	err = atomicfile.Write(p.archiveFile(), archive, 0o644)
 	if err == nil && signature != nil {
 		err = atomicfile.Write(p.signatureFile(), signature, 0o644)
@@ -50,8 +50,8 @@ func (i Installer) Unpack(ctx context.Context, archive, signature []byte) (*Plug
 	return p, err
 }
 
-// install has fetch put the plugin at or under a path where Find does not look, and moves it into place once it is
-// known to be sound. folderName is the one that Helm would choose; if it is empty, it is the plugin's name.
+// install fetches the plugin into a temporary folder that Find ignores, and moves it into place after it is
+// validated. folderName is the name that Helm would choose. If it is empty, the plugin's name is used.
 func (i Installer) install(ctx context.Context, folderName string, fetch func(staging string) (string, error)) (*Plugin, error) {
 	if len(i.Folders) == 0 {
 		return nil, errors.New("there is no folder for plugins\nSet HOME or HELM_PLUGINS")
@@ -69,7 +69,7 @@ func (i Installer) install(ctx context.Context, folderName string, fetch func(st
 	if err != nil {
 		return nil, err
 	}
-	p, err := i.admit(fetched)
+	p, err := i.loadNew(fetched)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +86,8 @@ func (i Installer) install(ctx context.Context, folderName string, fetch func(st
 	return p, nil
 }
 
-// admit reads a plugin that is about to be installed, and refuses one that could not be used.
-func (i Installer) admit(dir string) (*Plugin, error) {
+// loadNew reads a plugin that is about to be installed, and refuses one that could not be used.
+func (i Installer) loadNew(dir string) (*Plugin, error) {
 	p, err := load(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("it is not a plugin: there is no %s in its top folder", manifestFile)
@@ -120,7 +120,7 @@ func (p *Plugin) Update(ctx context.Context, host Host) error {
 	return updated.runHook(ctx, host, "update")
 }
 
-// Uninstall removes a plugin, even if its delete hook fails. Of a linked folder, only the link goes.
+// Uninstall removes a plugin, even if its delete hook fails. For a linked folder, only the link is removed.
 func (p *Plugin) Uninstall(ctx context.Context, host Host) error {
 	return errors.Join(p.runHook(ctx, host, "delete"), os.RemoveAll(p.Dir), os.RemoveAll(p.archiveFile()), os.RemoveAll(p.signatureFile()))
 }

@@ -176,7 +176,7 @@ func fromV1(document *yaml.Node) (*Plugin, error) {
 	if m.Type != TypeDownloader {
 		return p, nil
 	}
-	// Only config.protocols claims a scheme. protocolCommands just says what to run for one.
+	// Only config.protocols registers a scheme. protocolCommands only says which command to run for it.
 	for _, scheme := range m.Config.Protocols {
 		commands := p.commands
 		if own := downloaderOf(m.RuntimeConfig.ProtocolCommands, scheme); own != nil {

@@ -31,7 +31,7 @@ type Program struct {
 	Env []string
 }
 
-// forPlatform picks the command that fits a system best. As in Helm, an architecture counts only beside a system.
+// forPlatform picks the command that fits a system best. As in Helm, an architecture matches only together with an OS.
 func forPlatform(commands []platformCommand, system, arch string) (platformCommand, bool) {
 	for _, wanted := range [][2]string{{system, arch}, {system, ""}, {"", ""}} {
 		for _, c := range commands {
@@ -89,8 +89,8 @@ func (p *Plugin) Program(host Host, args []string) (Program, error) {
 	return program, err
 }
 
-// Run runs a command on the host's streams, and returns its exit code. It waits through an interrupt, which a
-// terminal sends to the plugin as well, and passes a SIGTERM on.
+// Run runs a command on the host's streams, and returns its exit code. It keeps waiting after Ctrl-C, because
+// the terminal sends that to the plugin too. It forwards SIGTERM.
 func (p *Plugin) Run(host Host, args []string) (int, error) {
 	program, err := p.Program(host, args)
 	if err != nil {
@@ -118,7 +118,7 @@ type Request struct {
 	Limit int64
 }
 
-// Download runs the downloader of a scheme that the plugin has claimed, and returns what it prints.
+// Download runs the downloader of a scheme that the plugin handles, and returns what it prints.
 func (p *Plugin) Download(ctx context.Context, host Host, r Request) ([]byte, error) {
 	program, err := p.prepare(host, downloaderOf(p.downloaders, r.Scheme).Commands, false)
 	if err != nil {
@@ -147,7 +147,7 @@ func limitedOutput(ctx context.Context, cmd *exec.Cmd, limit int64) ([]byte, err
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	// A script's children outlive its end, and would keep the pipe open.
+	// A script's child processes can keep the pipe open after the script is killed.
 	defer context.AfterFunc(ctx, func() { _ = stdout.Close() })()
 	data, err := readAtMost(stdout, limit)
 	if err != nil {

@@ -74,7 +74,7 @@ func (f Files) Plan() (*plan.Plan, error) {
 	return p, nil
 }
 
-// checkTypes stands in for the server in refusing a field of the wrong type, such as replicas: "3".
+// checkTypes rejects a field of the wrong type, such as replicas: "3", as the API server would.
 func checkTypes(obj *kube.Object) error {
 	typed, err := scheme.Scheme.New(obj.GroupVersionKind())
 	if err != nil {
@@ -147,7 +147,7 @@ func decide(c *plan.Change) (*plan.Change, error) {
 	return c.Merged()
 }
 
-// annotate gives a live object that was written without its annotation the one that the last apply left.
+// annotate adds the annotation that the last apply would have written, if the live file leaves it out.
 func annotate(c *plan.Change) error {
 	applied := c.Input.Applied
 	if c.Live == nil || c.Input.ServerSide || len(applied) == 0 || lastapplied.Text(c.Input.Live) != "" {

@@ -37,7 +37,7 @@ func alignLines(texts ...string) [][]string {
 	return slices.Concat(rows, extra[len(first)])
 }
 
-// newMatcher starts no match at a frequent item of a long text, which could take quadratic time.
+// newMatcher treats frequent lines of a long text as junk, because matching them could take quadratic time.
 func newMatcher(a, b []string) *difflib.SequenceMatcher {
 	const long = 1000
 	return difflib.NewMatcherWithJunk(a, b, len(b) > long, nil)

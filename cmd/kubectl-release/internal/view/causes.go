@@ -49,8 +49,8 @@ func objectCause(p *release.Plan, c *plan.Change) (string, []cause.Cause) {
 	return c.Reason, nil
 }
 
-// mostCauses is how many causes a line names.
-const mostCauses = 10
+// maxCauses is how many causes a line names.
+const maxCauses = 10
 
 func causesText(causes []cause.Cause) string {
 	var known, possible []cause.Cause
@@ -79,8 +79,8 @@ func causeList(causes []cause.Cause, separator string) string {
 			names[i], chartNamed = "chart "+c.Chart+": "+names[i], true
 		}
 	}
-	if len(names) > mostCauses {
-		return strings.Join(names[:mostCauses], separator) + " " + words.More(len(names)-mostCauses) + " (see -o json)"
+	if len(names) > maxCauses {
+		return strings.Join(names[:maxCauses], separator) + " " + words.More(len(names)-maxCauses) + " (see -o json)"
 	}
 	return strings.Join(names, separator)
 }
@@ -112,10 +112,10 @@ func causeName(c cause.Cause) string {
 }
 
 // noEffect returns the changed values that make no difference, and the plan's notices with one about them.
-func noEffect(p *release.Plan) (idle []cause.Cause, notices []string) {
+func noEffect(p *release.Plan) (unused []cause.Cause, notices []string) {
 	if p.Causes == nil || len(p.Causes.NoEffect) == 0 || p.Replanned {
 		return nil, p.Notices
 	}
-	idle = p.Causes.NoEffect
-	return idle, append(slices.Clip(p.Notices), "changed values with no effect on any object: "+causeList(idle, ", "))
+	unused = p.Causes.NoEffect
+	return unused, append(slices.Clip(p.Notices), "changed values with no effect on any object: "+causeList(unused, ", "))
 }

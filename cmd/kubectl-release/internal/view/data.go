@@ -22,8 +22,8 @@ func JSON(w io.Writer, value any) error {
 	return err
 }
 
-// escapeControls escapes what encoding/json leaves as it is and a terminal obeys: DEL, the C1 controls and the marks
-// that reorder text.
+// escapeControls escapes DEL, the C1 controls and the bidirectional marks, because a terminal interprets them and
+// encoding/json does not escape them.
 func escapeControls(data []byte) []byte {
 	text := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {

@@ -24,8 +24,8 @@ type DisplayOptions struct {
 	Simulated bool
 }
 
-// Display shows the progress of a deploy or a rollout. What is over is printed for good; on a terminal, what
-// is under way is redrawn below that. Its methods may be called from any goroutine.
+// Display shows the progress of a deploy or a rollout. Finished work is printed permanently. On a terminal,
+// unfinished work is redrawn below it. Its methods may be called from any goroutine.
 type Display struct {
 	opts DisplayOptions
 
@@ -38,7 +38,7 @@ type Display struct {
 	finished    int             // workloads whose wait is over, since the last time that nothing was awaited
 	unanswered  []rollout.Event // gathered for one line
 	confirmed   *release.Plan   // printed in full already
-	lastWaiting time.Time       // when a line last said what holds the work up
+	lastWaiting time.Time       // when the last "waiting" line was printed
 }
 
 // displayWait is an object that is being waited for.
@@ -47,7 +47,7 @@ type displayWait struct {
 	since time.Time
 }
 
-// framePause gathers bursts of events into one frame, moves the clocks, and is how a resize gets noticed.
+// framePause is the time between redraws. Each redraw shows all new events, updates the timers and detects a resize.
 const framePause = 80 * time.Millisecond
 
 // NewDisplay returns a display that prints to w. Call Settle when the work is over.
@@ -81,7 +81,7 @@ func (d *Display) Confirming(plan *release.Plan) {
 	d.settle()
 }
 
-// Settle prints where anything unfinished stood and removes the live block, so that others may write to the
+// Settle prints the state of any unfinished work and removes the live block, so that others may write to the
 // terminal. A later event starts a new block.
 func (d *Display) Settle() {
 	d.mu.Lock()
@@ -91,7 +91,7 @@ func (d *Display) Settle() {
 
 func (d *Display) settle() {
 	var lines []string
-	if d.opts.Size != nil && len(d.waits) > 0 { // a log has said it already
+	if d.opts.Size != nil && len(d.waits) > 0 { // a log has already printed this
 		lines = d.waitLines(d.opts.Size())
 	}
 	d.step, d.waits, d.finished, d.reminder = nil, nil, 0, nil
@@ -138,7 +138,7 @@ func (d *Display) rollout(e rollout.Event) {
 	d.print(lines...)
 }
 
-// logLines is a change where nothing can be redrawn. A workload's limits come before it if they are news.
+// logLines formats a change for output that cannot be redrawn. New or changed limits are printed before it.
 func (d *Display) logLines(e rollout.Event, newLimits bool) []string {
 	s := d.opts.Style
 	var lines []string
@@ -165,7 +165,7 @@ func (d *Display) columns() int {
 	return min(rolloutColumns, d.opts.Size().Columns-1)
 }
 
-// print writes lines for good, at once, and makes sure that the block follows the display's state.
+// print writes permanent lines immediately, and schedules a redraw of the live block.
 func (d *Display) print(lines ...string) {
 	if d.opts.Size == nil {
 		_ = writeLines(d.block.w, lines) // a display that cannot print must not stop a deploy

@@ -21,10 +21,10 @@ type displayStep struct {
 	kept        int       // of the deletions that are done
 }
 
-// isHook goes by kind and name, since a hook is announced before its group and namespace are known.
+// isHook compares only kind and name, since a hook is announced before its group and namespace are known.
 func (step *displayStep) isHook(ref kube.Ref) bool { return step.hook.String() == ref.String() }
 
-// stepDelay keeps work that is over in a blink from flashing on the screen.
+// stepDelay hides very short work, so that the screen does not flicker.
 const stepDelay = 200 * time.Millisecond
 
 func (step *displayStep) lines(s Style, columns int) []string {
@@ -60,7 +60,7 @@ func (d *Display) waited(w displayWait) string {
 // waitLines draws what is being waited for in the room given: in full if that fits, and otherwise a row each.
 func (d *Display) waitLines(room Size) []string {
 	s, columns := d.opts.Style, min(rolloutColumns, room.Columns-1)
-	// Choosing by the most that a drawing usually takes keeps the layout from flipping as sentences change.
+	// A fixed height per drawing keeps the layout stable when messages get longer or shorter.
 	const drawingRows = 6
 	workloads := 0
 	for _, w := range d.waits {
@@ -91,12 +91,12 @@ func (d *Display) waitRows(columns, rows int) []string {
 		return nil
 	}
 	s := d.opts.Style
-	troubled := slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem == "" })
-	waits := append(troubled, slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem != "" })...)
+	withProblem := slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem == "" })
+	waits := append(withProblem, slices.DeleteFunc(slices.Clone(d.waits), func(w displayWait) bool { return w.Problem != "" })...)
 
 	title := s.Bold(fmt.Sprintf("Waiting for %d of %d", len(waits), len(waits)+d.finished))
 	footer := []string{s.Dim(Clip(markLegend, columns))}
-	// The first in line is explained below the rows, which have no room for a sentence.
+	// The first object's message goes below the rows, because a row has no room for it.
 	lead := "  " + Line(waits[0].Ref.String()) + ": "
 	if Width(lead) > columns/2 {
 		footer, lead = append(footer, Clip(lead, columns)), "    "

@@ -9,8 +9,8 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// A quiet log says where a wait begins, each new problem and how the wait ends. In between it has a line now and
-// then, which also keeps a CI system from taking the job for hung.
+// A quiet log shows the start of a wait, each new problem and the result. In between it prints a reminder at these
+// intervals, so that a CI system does not stop the job for having no output.
 const (
 	firstReminder = 10 * time.Second
 	laterReminder = 30 * time.Second
@@ -25,9 +25,9 @@ func (d *Display) quietLines(e rollout.Event, at int) []string {
 	switch {
 	case at < 0 && few:
 		return d.logLines(e, true)
-	case few && !e.IsWorkload() && !e.Ref.IsJob() && e.Message != d.waits[at].Message: // its controller's words, not a count of pods
+	case few && !e.IsWorkload() && !e.Ref.IsJob() && e.Message != d.waits[at].Message: // a message from its controller
 		return d.logLines(e, false)
-	case few && e.Settling && !d.waits[at].Settling: // all its pods are there, so the wait needs a reason
+	case few && e.Settling && !d.waits[at].Settling: // explains why the wait continues with all pods running
 		return d.logLines(e, false)
 	case e.Problem != "" && (at < 0 || e.Problem != d.waits[at].Problem):
 		return d.logLines(e, false)
@@ -48,7 +48,7 @@ func (d *Display) remindAfter(pause time.Duration) {
 	d.reminder = timer
 }
 
-// reminderLines says where the waits stand: a line for each of a few, or one for all.
+// reminderLines shows the current waits: one line each if there are few, and otherwise one line for all.
 func (d *Display) reminderLines() []string {
 	const few = 3
 	var lines []string

@@ -38,7 +38,7 @@ func (d *Display) Release(e release.Event) {
 	case release.EventLog:
 		d.print(logLines(s, s.Dim(Line(e.Log.Pod+"/"+e.Log.Container))+" ", e.Log.Text+"\n")...)
 	case release.EventWaiting:
-		// Of ten CRDs that are all slow to be established, one says enough.
+		// These lines are rate-limited, because many CRDs can be slow to be established at the same time.
 		if time.Since(d.lastWaiting) >= logPause {
 			d.lastWaiting = time.Now()
 			d.print(fold([]string{s.Yellow("… ") + Text(capitalize(e.Message))}, d.layout().Columns)...)

@@ -58,7 +58,7 @@ func (d *Downloads) Update(p repo.Progress) {
 	}
 }
 
-// Print prints a line for good, above the downloads.
+// Print prints a permanent line, above the downloads.
 func (d *Downloads) Print(line string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -22,7 +22,7 @@ type Drift struct {
 	// Drifted is true if a repair would put something back.
 	Drifted bool `json:"drifted"`
 	Checked int  `json:"checked"` // objects
-	// Added counts the fields that only --strict takes for drift, and Ignored those that are left to someone else.
+	// Added counts the fields that are drift only with --strict, and Ignored those that are left to someone else.
 	Added   int           `json:"added,omitempty"`
 	Ignored int           `json:"ignored,omitempty"`
 	Objects []driftObject `json:"objects"`
@@ -72,7 +72,7 @@ func driftFields(o release.ObjectDrift, m masker) []driftField {
 	return fields
 }
 
-// Print writes the drift for people. Each value reads from the recorded one to the live one.
+// Print writes the drift for people. Each field is shown as recorded value → live value.
 func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 	s, drifted := l.Style, 0
 	var lines []string
@@ -98,9 +98,9 @@ func (d *Drift) Print(w io.Writer, l Layout, now time.Time) error {
 	return writeLines(w, append([]string{head}, lines...))
 }
 
-// section tells the drift as the plan that would cause it.
-func (o driftObject) section(home string, now time.Time) section {
-	report := objectReport{Action: plan.Update, Problem: o.Problem, elsewhere: elsewhere(o.Ref, home)}
+// section formats the drift like a plan, so that the plan's layout code can print it.
+func (o driftObject) section(releaseNamespace string, now time.Time) section {
+	report := objectReport{Action: plan.Update, Problem: o.Problem, namespaceSuffix: namespaceSuffix(o.Ref, releaseNamespace)}
 	switch o.State {
 	case release.DriftDeleted:
 		report.Action, report.Consequence = plan.Delete, "deleted outside the release"

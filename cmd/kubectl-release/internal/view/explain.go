@@ -223,7 +223,7 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	before, after := c.Merge.AnnotationBefore, c.Merge.AnnotationAfter
 	o.AnnotationBefore, o.AnnotationAfter, o.annotationStays = m.annotation(before), m.annotation(after), before == after
 	var base, size string
-	recorded, _ := lastapplied.Decode(before) // a corrupt one is as good as none
+	recorded, _ := lastapplied.Decode(before) // a corrupt annotation is treated as missing
 	switch {
 	case c.Live == nil:
 	case recorded == nil && c.Merge.Base == nil:

@@ -135,10 +135,10 @@ func patchBlock(patch any) HTML {
 		return HTML{}
 	}
 	var lines []HTML
-	for line := range strings.Lines(glossedPatch(patch)) {
+	for line := range strings.Lines(commentedPatch(patch)) {
 		code, comment, found := strings.Cut(line, " # ")
 		if lines = append(lines, El("span", code)); found {
-			lines = append(lines, El("span.gloss", " # "+comment))
+			lines = append(lines, El("span.comment", " # "+comment))
 		}
 	}
 	return El("pre", lines)

@@ -14,7 +14,7 @@ import (
 const (
 	absentValue   = "·"
 	explainIndent = "  "
-	// longAnnotation is the most of an annotation that a terminal gets; last-applied prints all of it.
+	// longAnnotation is the maximum length of an annotation on a terminal. last-applied prints all of it.
 	longAnnotation = 600
 )
 
@@ -135,10 +135,10 @@ func (l Layout) patchLines(indent string, patch any) []string {
 	if patch == nil {
 		return nil
 	}
-	lines := strings.Split(Text(strings.TrimSuffix(glossedPatch(patch), "\n")), "\n")
+	lines := strings.Split(Text(strings.TrimSuffix(commentedPatch(patch), "\n")), "\n")
 	for i, line := range lines {
-		if code, gloss, found := strings.Cut(Clip(line, longLine), " # "); found {
-			lines[i] = indent + code + l.Style.Dim(" # "+gloss)
+		if code, comment, found := strings.Cut(Clip(line, longLine), " # "); found {
+			lines[i] = indent + code + l.Style.Dim(" # "+comment)
 		} else {
 			lines[i] = indent + code
 		}
@@ -146,19 +146,19 @@ func (l Layout) patchLines(indent string, patch any) []string {
 	return lines
 }
 
-// glossedPatch gives a patch as YAML, with a comment on each directive.
-func glossedPatch(patch any) string {
+// commentedPatch gives a patch as YAML, with a comment on each directive.
+func commentedPatch(patch any) string {
 	var node yaml.Node
 	if err := node.Encode(patch); err != nil {
 		return yamlText(patch)
 	}
-	gloss(&node)
+	commentDirectives(&node)
 	return yamlText(&node)
 }
 
-func gloss(node *yaml.Node) {
+func commentDirectives(node *yaml.Node) {
 	for _, child := range node.Content {
-		gloss(child)
+		commentDirectives(child)
 	}
 	if node.Kind != yaml.MappingNode {
 		return

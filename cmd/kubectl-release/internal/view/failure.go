@@ -56,13 +56,13 @@ func containerLines(c rollout.Container) []string {
 		facts = append(facts, plural(c.Restarts, "restart"))
 	}
 	lines := []string{"    container " + Line(c.Name+": "+strings.Join(facts, "; "))}
-	if c.Message != "" && !strings.HasSuffix(c.State, "CrashLoopBackOff") { // whose message only repeats it
+	if c.Message != "" && !strings.HasSuffix(c.State, "CrashLoopBackOff") { // that message only repeats the state
 		lines = append(lines, "      "+Line(c.Message))
 	}
 	return lines
 }
 
-// logLines sets a log behind a rule, so that nothing in it can pass for a line of ours.
+// logLines prefixes each log line with a bar, so that it cannot be mistaken for the plugin's own output.
 func logLines(s Style, indent, log string) []string {
 	var lines []string
 	for line := range strings.Lines(log) {

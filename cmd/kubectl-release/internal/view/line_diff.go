@@ -78,7 +78,7 @@ func marked(mark byte, texts []string) []diffLine {
 	return lines
 }
 
-// replacedLines shows old lines and then their successors. Of two long lines, it shows each place where they differ.
+// replacedLines shows the old lines and then the new ones. For long lines, it shows only the parts that differ.
 func replacedLines(old, next []string) []diffLine {
 	var lines []diffLine
 	start := 0

@@ -18,11 +18,11 @@ const (
 	wrapOn     = "\x1b[?7h"
 )
 
-// liveBlock is the part of a terminal that is redrawn in place, below all that has been printed for good.
+// liveBlock is the part of a terminal that is redrawn in place, below the permanent output.
 //
 // Between frames the cursor rests on an empty line above the block. Some terminals rewrap their lines when
-// they are resized and some do not, so nobody can count the rows back up from below; but all of them keep the
-// cursor on its line. The cursor is never hidden and no mode outlasts a write, so a killed process leaves a
+// they are resized and some do not, so counting rows up from below is unreliable. But all of them keep the
+// cursor on its line. The cursor is never hidden and each write resets its modes, so a killed process leaves a
 // working terminal.
 type liveBlock struct {
 	w     io.Writer
@@ -46,7 +46,7 @@ func (b *liveBlock) draw(permanent, frame []string, size Size) {
 	if b.shown != "" {
 		out.WriteString("\r" + eraseLine)
 		if len(permanent) > 0 || len(frame) == 0 {
-			// From the second column, because tmux takes an erase from the corner for a request to scroll.
+			// From the second column, because tmux scrolls when the erase starts in the top left corner.
 			out.WriteString(" " + eraseBelow + "\r")
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// Layout says how a Report is set out.
+// Layout holds the options for printing a Report.
 type Layout struct {
 	Style Style
 	// Columns is the width of the terminal. With none, rows aim for 100 and sentences are not broken.
@@ -43,14 +43,14 @@ func (r *Report) lines(l Layout) []string {
 	lines, cut := fitted(func(d detail) []string {
 		l.detail = d
 		if l.short {
-			l.detail.fields = mostInLog
+			l.detail.fields = maxFieldsInLog
 		}
 		lines := fold([]string{l.Style.Bold(Line(r.Title))}, l.Columns)
 		for _, s := range sections {
 			lines = append(lines, l.sectionLines(s)...)
 		}
 		return lines
-	}, func(lines []string) bool { return l.Whole || l.short || len(lines) <= screenfuls })
+	}, func(lines []string) bool { return l.Whole || l.short || len(lines) <= maxPlanLines })
 	for _, hooks := range r.hookSentences() {
 		lines = append(lines, fold([]string{"» " + Line(hooks)}, l.Columns)...)
 	}
@@ -234,9 +234,9 @@ func (l Layout) align(rows [][]string) []string {
 	return lines
 }
 
-// columnWidth lets cells that are much wider than the narrowest stick out, so that no cause is far from its field.
+// columnWidth ignores cells that are much wider than the narrowest, so that each cause stays near its field.
 func columnWidth(rows [][]string, column int) int {
-	const mostPadding = 20
+	const maxPadding = 20
 	widths := make([]int, len(rows))
 	for i, row := range rows {
 		widths[i] = Width(row[column])
@@ -244,7 +244,7 @@ func columnWidth(rows [][]string, column int) int {
 	slices.Sort(widths)
 	width := 0
 	for _, each := range widths {
-		if each <= widths[0]+mostPadding {
+		if each <= widths[0]+maxPadding {
 			width = each
 		}
 	}
@@ -274,7 +274,7 @@ func (f fieldReport) inline() (string, bool) {
 	return strings.Join(texts, " → "), true
 }
 
-// block gives a field's values as a line diff. A long value that stays is not worth the room.
+// block gives a field's values as a line diff. It returns nothing for a kept field, to save space.
 func (f fieldReport) block(context int) []diffLine {
 	if f.text != nil {
 		return f.text.block

@@ -17,7 +17,7 @@ func (o objectReport) isCRD() bool { return o.Is(kube.CRDs.Group, kube.CRDs.Kind
 
 func (f fieldReport) isVersions() bool { return strings.HasPrefix(f.Path, "spec.versions") }
 
-// withoutSchemas takes from a CRD what its summary stands for, or for a new one the schemas.
+// withoutSchemas removes a CRD's schemas from the report, because they are too long. A summary is shown instead.
 func (o objectReport) withoutSchemas() objectReport {
 	if o.Schema != nil {
 		o.Fields = slices.Clone(o.Fields)
@@ -113,7 +113,7 @@ func withoutRepeats(paths []string) []string {
 	return names
 }
 
-// settingTexts words each changed setting, those of a whole version first.
+// settingTexts describes each changed setting, those of a whole version first.
 func settingTexts(changes []plan.SchemaChange) []string {
 	const longest = 60
 	value := func(value any) string {

@@ -12,8 +12,8 @@ type detail struct {
 	lines  int // of one value or manifest; none if negative
 	fields int
 	schema int // fields that a version of a CRD gains; a quarter as many settings
-	// sparesPods says that workloads and hooks, which matter most, get more room than this.
-	sparesPods bool
+	// favorWorkloads gives workloads and hooks more room than these limits, because they matter most.
+	favorWorkloads bool
 }
 
 // details lists the ways to shorten a plan, from the longest to the shortest.
@@ -25,17 +25,17 @@ func details() []detail {
 }
 
 func (d detail) of(s section) detail {
-	if d.sparesPods && (s.Rollout != nil || s.Hook != "") {
+	if d.favorWorkloads && (s.Rollout != nil || s.Hook != "") {
 		d.lines, d.fields = max(d.lines, 24), max(d.fields, 40)
 	}
 	return d
 }
 
 const (
-	// screenfuls is the number of lines past which a plan is shortened.
-	screenfuls = 400
-	// mostInLog is the number of fields that a deploy's log shows of one object.
-	mostInLog = 12
+	// maxPlanLines is the number of lines above which a plan is shortened.
+	maxPlanLines = 400
+	// maxFieldsInLog is the number of fields that a deploy's log shows of one object.
+	maxFieldsInLog = 12
 
 	howToSeeAll = "This plan is shortened. To see all of an object, use diff with --only KIND/NAME, or -o unified."
 )
@@ -53,7 +53,7 @@ func fitted(text func(detail) []string, fits func([]string) bool) (lines []strin
 	return lines, !slices.Equal(lines, whole)
 }
 
-// withBlocks works out each line diff once, since a plan may be set out several times before it fits.
+// withBlocks works out each line diff once, since a plan may be formatted several times before it fits.
 func withBlocks(sections []section, context int) []section {
 	for i := range sections {
 		sections[i].Fields = slices.Clone(sections[i].Fields)

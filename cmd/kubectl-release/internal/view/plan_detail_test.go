@@ -68,7 +68,7 @@ func largePlan(objects int) *release.Plan {
 func TestALongPlanIsShortenedAndSaysSo(t *testing.T) {
 	r := NewReport(largePlan(50), ReportOptions{})
 	short := printed(t, r.Print, Layout{})
-	if n := strings.Count(short, "\n"); n > screenfuls+5 || !strings.Contains(short, howToSeeAll) || !strings.Contains(short, "ConfigMap/c49") {
+	if n := strings.Count(short, "\n"); n > maxPlanLines+5 || !strings.Contains(short, howToSeeAll) || !strings.Contains(short, "ConfigMap/c49") {
 		t.Errorf("%d lines:\n%s", n, short)
 	}
 	if whole := printed(t, r.Print, Layout{Whole: true}); strings.Count(whole, "é line") != 50*200 || strings.Contains(whole, howToSeeAll) {
@@ -80,7 +80,7 @@ func TestMarkdownAlwaysFitsInAComment(t *testing.T) {
 	for _, objects := range []int{50, 1000} {
 		text := printed(t, NewReport(largePlan(objects), ReportOptions{}).Markdown, Layout{})
 		cut := strings.Contains(text, "does not fit in a comment")
-		if len(text) > largestComment || strings.Count(text, "```")%2 != 0 || cut != (objects > 50) ||
+		if len(text) > maxCommentSize || strings.Count(text, "```")%2 != 0 || cut != (objects > 50) ||
 			!strings.Contains(text, "Delete Service/old") || !strings.Contains(text, "is shortened") {
 			t.Errorf("%d objects give %d bytes, which end in:\n%s", objects, len(text), text[max(0, len(text)-500):])
 		}

@@ -7,12 +7,12 @@ import (
 	"example.com/kubectl-release/internal/words"
 )
 
-// largestComment is GitHub's limit in characters. Bytes are counted against it, which are never fewer.
-const largestComment = 65536
+// maxCommentSize is GitHub's limit in characters. We count bytes, which is safe: a character is at least one byte.
+const maxCommentSize = 65536
 
 // Markdown writes the plan for a comment on a pull request, and shortens it until it fits in one.
 func (r *Report) Markdown(w io.Writer, l Layout) error {
-	const room = largestComment - 500 // for the remarks at the end
+	const room = maxCommentSize - 500 // for the remarks at the end
 	sections := withBlocks(r.sections(l.Whole), l.ContextLines)
 	blocks, cut := fitted(func(d detail) []string {
 		l.detail = d
@@ -116,7 +116,7 @@ func markdownText(text string) string {
 			out.WriteByte('\\')
 		}
 		if out.WriteRune(r); r == '@' {
-			out.WriteString("<!-- -->") // no backslash keeps it from becoming a mention or a mail link
+			out.WriteString("<!-- -->") // a backslash would not prevent a mention or a mail link
 		}
 	}
 	return out.String()

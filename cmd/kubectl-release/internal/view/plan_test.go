@@ -141,7 +141,7 @@ func TestLineDiffShowsEveryKindOfDifference(t *testing.T) {
 
 func TestMaskingNeverHidesThatThereIsAChange(t *testing.T) {
 	value := func(same, other string) any { return map[string]any{"same": same, "list": []any{other}} }
-	before, after := tellApart(value("***", "***"), value("***", "***"), value("s", "old"), value("s", "new"))
+	before, after := markChanged(value("***", "***"), value("***", "***"), value("s", "old"), value("s", "new"))
 	if diff := cmp.Diff([]any{value("***", "***"), value("***", "*** (changed)")}, []any{before, after}); diff != "" {
 		t.Error(diff)
 	}
@@ -209,12 +209,12 @@ func TestEachStrategyHasItsConsequence(t *testing.T) {
 	for want, effect := range map[string]rollout.Effect{
 		"":             {},
 		"stops 2 pods": {Removed: 2},
-		"replaces 8 pods: at most 10, at least 6 available":                           replacing(8, rollout.Budget{Ceiling: 10, Floor: 6}),
-		"replaces 1 pod: at most 1, and for a while none available":                   replacing(1, rollout.Budget{Ceiling: 1}),
+		"replaces 8 pods: at most 10, at least 6 available":                                             replacing(8, rollout.Budget{Ceiling: 10, Floor: 6}),
+		"replaces 1 pod: at most 1, and for a while none available":                                     replacing(1, rollout.Budget{Ceiling: 1}),
 		"replaces 1 pod: at most 3, at least 2 available; the other pods are not updated (partition 2)": replacing(1, rollout.Budget{Ceiling: 3, Floor: 2, Partition: 2}),
-		"replaces 2 pods: all stop before a new one starts (Recreate)":                replacing(2, rollout.Budget{Strategy: rollout.Recreate}),
-		"OnDelete, so a pod is replaced only when it is deleted":                      replacing(0, rollout.Budget{Strategy: rollout.OnDelete}),
-		"paused, so no pod is replaced until it is resumed":                           replacing(0, rollout.Budget{Paused: true}),
+		"replaces 2 pods: all stop before a new one starts (Recreate)":                                  replacing(2, rollout.Budget{Strategy: rollout.Recreate}),
+		"OnDelete, so a pod is replaced only when it is deleted":                                        replacing(0, rollout.Budget{Strategy: rollout.OnDelete}),
+		"paused, so no pod is replaced until it is resumed":                                             replacing(0, rollout.Budget{Paused: true}),
 	} {
 		if got := effectText(effect); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -82,8 +82,8 @@ type objectReport struct {
 	Schema      *plan.CRDSummary `json:"schema,omitempty"`
 
 	onlyLastApplied bool
-	// elsewhere follows the name of an object that is not in the release's namespace.
-	elsewhere string
+	// namespaceSuffix follows the name of an object that is not in the release's namespace.
+	namespaceSuffix string
 	// versions returns the whole object, masked, as it is and as it will be. Few formats need it.
 	versions func() (before, after any)
 	// savedDiff takes the place of versions in a saved plan.
@@ -122,15 +122,15 @@ func wholeReport(p *release.Plan, opts ReportOptions) *Report {
 		Reasons: p.Reasons,
 	}
 	r.NoEffect, r.Notices = noEffect(p)
-	idle, m := p.Unchanged(), newMasker(p.Secrets, opts.ShowSecrets)
+	unchanged, m := p.Unchanged(), newMasker(p.Secrets, opts.ShowSecrets)
 	for _, c := range p.Changes {
 		o := objectReport{Ref: c.Ref, Action: plan.Unchanged}
-		if c.Problem != "" || (c.Action != plan.Unchanged || len(c.Notes) > 0) && (!c.Expired || !idle) {
+		if c.Problem != "" || (c.Action != plan.Unchanged || len(c.Notes) > 0) && (!c.Expired || !unchanged) {
 			o = reportObject(p, c, m, opts.publishable)
 		}
 		r.Objects = append(r.Objects, o)
 	}
-	if !idle {
+	if !unchanged {
 		r.Hooks = reportHooks(p)
 	}
 	if !opts.publishable {
@@ -165,7 +165,7 @@ func (r *Report) filtered(opts ReportOptions) *Report {
 		default:
 			part.add(o)
 		}
-		// A test that renders otherwise each time is no reason for a revision.
+		// A test hook that renders differently each time does not cause a new revision.
 		part.Changed = part.Changed || differs && (o.Hook == "" || len(r.Reasons) > 0)
 	}
 	return &part
@@ -233,7 +233,7 @@ func (r *Report) add(o objectReport) {
 
 func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) objectReport {
 	o := objectReport{Ref: c.Ref, Action: c.Action, Source: c.Source, Notes: c.Notes, Problem: c.Problem}
-	o.elsewhere = elsewhere(c.Ref, p.Namespace)
+	o.namespaceSuffix = namespaceSuffix(c.Ref, p.Namespace)
 	o.versions = func() (before, after any) { return m.versions(c) }
 	for _, f := range c.Fields {
 		if isRoutine(f) || publishable && f.Action == merge.Keep && f.Path != "spec.replicas" {
@@ -273,7 +273,7 @@ func reportObject(p *release.Plan, c *plan.Change, m masker, publishable bool) o
 	return o
 }
 
-// effectOf also counts the pods that go with a deleted workload.
+// effectOf also counts the pods that stop when a workload is deleted.
 func effectOf(p *release.Plan, c *plan.Change) (rollout.Effect, bool) {
 	if c.Action != plan.Delete || p.Request().Cascade == metav1.DeletePropagationOrphan {
 		return c.Effect()
@@ -282,13 +282,13 @@ func effectOf(p *release.Plan, c *plan.Change) (rollout.Effect, bool) {
 	return rollout.Effect{Removed: now.Budget.Replicas}, isWorkload
 }
 
-// isRoutine counts the mark of a rolling restart among what stays and is not worth a line.
+// isRoutine also hides the restartedAt annotation of a rolling restart, because it is always kept.
 func isRoutine(f merge.Field) bool {
 	return f.Routine() || f.MarksRestart()
 }
 
-func elsewhere(ref kube.Ref, home string) string {
-	if ref.Namespace == "" || ref.Namespace == home {
+func namespaceSuffix(ref kube.Ref, releaseNamespace string) string {
+	if ref.Namespace == "" || ref.Namespace == releaseNamespace {
 		return ""
 	}
 	return " in " + ref.Namespace

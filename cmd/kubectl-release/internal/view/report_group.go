@@ -21,13 +21,13 @@ type section struct {
 	refs []kube.Ref
 }
 
-// manyAlike is how many objects it takes before one entry for all reads better than one each.
+// manyAlike is the number of similar objects from which they share one entry.
 const manyAlike = 4
 
 // sections keeps a large plan short. A label or an annotation that changes alike on many objects is said once,
 // and so are many objects of one kind that have nothing to tell them apart. The riskiest entries come first.
 func (r *Report) sections(whole bool) []section {
-	shared, rest := factorMetadata(slices.Concat(r.Objects, r.HookChanges))
+	shared, rest := splitSharedMetadata(slices.Concat(r.Objects, r.HookChanges))
 	keys, alike := make([]string, len(rest)), map[string][]kube.Ref{}
 	for i, o := range rest {
 		rest[i] = o.withoutSchemas()
@@ -88,26 +88,26 @@ func (r *Report) created() int {
 
 const fewCreated = 10
 
-// factorMetadata takes out the changes of metadata that many objects share, and the objects that have no other.
-func factorMetadata(objects []objectReport) (shared []section, rest []objectReport) {
+// splitSharedMetadata takes out the changes of metadata that many objects share, and the objects that have no other.
+func splitSharedMetadata(objects []objectReport) (shared []section, rest []objectReport) {
 	key := func(f fieldReport) string {
 		if !f.changes() || !strings.HasPrefix(f.Path, "metadata.") {
 			return ""
 		}
 		return signature(f)
 	}
-	holders := map[string][]kube.Ref{}
+	objectsWith := map[string][]kube.Ref{}
 	for _, o := range objects {
 		for _, f := range o.Fields {
 			if k := key(f); k != "" {
-				holders[k] = append(holders[k], o.Ref)
+				objectsWith[k] = append(objectsWith[k], o.Ref)
 			}
 		}
 	}
 	for _, o := range objects {
 		var own []fieldReport
 		for _, f := range o.Fields {
-			refs := holders[key(f)]
+			refs := objectsWith[key(f)]
 			if len(refs) < manyAlike {
 				own = append(own, f)
 			} else if refs[0] == o.Ref {
@@ -118,8 +118,8 @@ func factorMetadata(objects []objectReport) (shared []section, rest []objectRepo
 				shared[at].Fields = append(shared[at].Fields, f)
 			}
 		}
-		said := len(own) < len(o.Fields) && !slices.ContainsFunc(own, fieldReport.changes)
-		if o.Fields = own; !said || o.Action != plan.Update || o.Consequence+o.Problem != "" && o.Hook == "" || len(o.Notes) > 0 {
+		onlyShared := len(own) < len(o.Fields) && !slices.ContainsFunc(own, fieldReport.changes)
+		if o.Fields = own; !onlyShared || o.Action != plan.Update || o.Consequence+o.Problem != "" && o.Hook == "" || len(o.Notes) > 0 {
 			rest = append(rest, o)
 		}
 	}
@@ -135,7 +135,7 @@ func signature(values ...any) string {
 // heading names a section's objects. Among many, members says which they are.
 func (s section) heading() (name, members string) {
 	if len(s.refs) == 1 {
-		return s.refs[0].String() + s.elsewhere, ""
+		return s.refs[0].String() + s.namespaceSuffix, ""
 	}
 	var names []string
 	perKind := map[string]int{}
@@ -144,7 +144,7 @@ func (s section) heading() (name, members string) {
 		perKind[ref.Kind]++
 	}
 	if len(perKind) == 1 {
-		return countKind(len(s.refs), s.refs[0].Kind) + s.elsewhere, strings.Join(names, ", ")
+		return countKind(len(s.refs), s.refs[0].Kind) + s.namespaceSuffix, strings.Join(names, ", ")
 	}
 	kinds := slices.SortedFunc(maps.Keys(perKind), func(a, b string) int { return cmp.Or(perKind[b]-perKind[a], cmp.Compare(a, b)) })
 	for i, kind := range kinds {

@@ -16,7 +16,7 @@ type hashMasker struct {
 	key string
 	// computed holds the chart's own checksums, sorted.
 	computed []string
-	// hidden holds the short hashes that their place gives away, and public what is known to be an image's tag or digest.
+	// hidden holds the short hashes that were recognised by their field. public holds image tags and digests.
 	hidden, public map[string]bool
 	numbers        map[string]int
 
@@ -34,7 +34,7 @@ func newHashMasker(key string, computed []string) *hashMasker {
 	}
 }
 
-// learnFrom looks at where an object's hashes stand.
+// learnFrom classifies an object's hashes by the fields that contain them.
 func (m *hashMasker) learnFrom(o objectReport) {
 	for _, f := range o.Fields {
 		m.learn(f.Path, f.Before, f.After)
@@ -61,7 +61,7 @@ func (m *hashMasker) learn(key string, before, after any) {
 	}
 	oldText, _ := before.(string)
 	newText, _ := after.(string)
-	// What stood in the place of a checksum was one too.
+	// If the new value is a checksum, the old value was a checksum too.
 	isHash := m.hashKey.MatchString(key) || slices.ContainsFunc(m.hash.FindAllString(newText, -1), m.isComputed)
 	isImage := strings.HasSuffix(strings.ToLower(key), "image")
 	for _, found := range m.hash.FindAllString(oldText+" "+newText, -1) {

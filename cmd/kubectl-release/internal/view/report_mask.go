@@ -83,16 +83,16 @@ func (m masker) versions(c *plan.Change) (before, after any) {
 	return m.pair(m.secrets.Value("", before), m.secrets.Value("", after), before, after)
 }
 
-// pair takes two masked versions of a value. Where masking makes the same of what differs in the originals, the second
+// pair takes two masked versions of a value. If the real values differ and the masked ones are equal, the second
 // is marked, so that masking never hides that there is a change.
 func (m masker) pair(before, after, realBefore, realAfter any) (any, any) {
 	if m.secrets == nil {
 		return before, after
 	}
-	return tellApart(before, after, realBefore, realAfter)
+	return markChanged(before, after, realBefore, realAfter)
 }
 
-func tellApart(before, after, realBefore, realAfter any) (any, any) {
+func markChanged(before, after, realBefore, realAfter any) (any, any) {
 	switch b := before.(type) {
 	case string:
 		if after == b && !reflect.DeepEqual(realBefore, realAfter) {
@@ -104,7 +104,7 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 		realA, _ := realAfter.(map[string]any)
 		for key := range b {
 			if _, both := a[key]; both {
-				b[key], a[key] = tellApart(b[key], a[key], realB[key], realA[key])
+				b[key], a[key] = markChanged(b[key], a[key], realB[key], realA[key])
 			}
 		}
 	case []any:
@@ -112,7 +112,7 @@ func tellApart(before, after, realBefore, realAfter any) (any, any) {
 		realB, _ := realBefore.([]any)
 		realA, _ := realAfter.([]any)
 		for i := range min(len(b), len(a), len(realB), len(realA)) {
-			b[i], a[i] = tellApart(b[i], a[i], realB[i], realA[i])
+			b[i], a[i] = markChanged(b[i], a[i], realB[i], realA[i])
 		}
 	}
 	return before, after
@@ -133,7 +133,7 @@ func content(obj *kube.Object) any {
 	return fields
 }
 
-// without copies a map, less some keys. Anything else counts as an empty map.
+// without copies a map and leaves out the given keys. Anything else counts as an empty map.
 func without(value any, keys ...string) map[string]any {
 	fields, _ := value.(map[string]any)
 	rest := make(map[string]any, len(fields))

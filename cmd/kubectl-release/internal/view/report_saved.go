@@ -140,7 +140,7 @@ func (r savedReport) restore(saved []savedObject) []objectReport {
 	objects := make([]objectReport, len(saved))
 	for i, o := range saved {
 		objects[i] = o.objectReport
-		objects[i].elsewhere, objects[i].onlyLastApplied, objects[i].savedDiff = elsewhere(o.Ref, r.Namespace), o.OnlyLastApplied, o.Diff
+		objects[i].namespaceSuffix, objects[i].onlyLastApplied, objects[i].savedDiff = namespaceSuffix(o.Ref, r.Namespace), o.OnlyLastApplied, o.Diff
 	}
 	return objects
 }

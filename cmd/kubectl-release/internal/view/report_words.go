@@ -44,7 +44,7 @@ func effectText(e rollout.Effect) string {
 	return text
 }
 
-// recreateText is effectText for a workload that is deleted and made again. Only a StatefulSet's pods outlive that.
+// recreateText is effectText for a workload that is deleted and recreated. Only a StatefulSet's pods keep running.
 func recreateText(ref kube.Ref, e rollout.Effect) string {
 	switch {
 	case ref.Kind == "StatefulSet" && e.Replaced+e.Removed == 0:
@@ -56,7 +56,7 @@ func recreateText(ref kube.Ref, e rollout.Effect) string {
 	return joinPresent("; then ", stops, effectText(rollout.Effect{Added: e.Added}))
 }
 
-// causeText words the cause of a field. In a rollback, no chart has a part.
+// causeText describes the cause of a field. A rollback renders no chart, so its causes do not mention one.
 func causeText(f merge.Field, operation release.Operation) string {
 	switch {
 	case operation != release.Rollback || !f.FromManifest():

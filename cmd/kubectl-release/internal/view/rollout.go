@@ -12,7 +12,7 @@ import (
 	"example.com/kubectl-release/pkg/rollout"
 )
 
-// rolloutColumns is the widest that a drawing gets: all of a usual terminal but its last column.
+// rolloutColumns is the maximum width of a drawing: an 80-column terminal without its last column.
 const rolloutColumns = 79
 
 // Rollouts prints where objects stand at one moment: a drawing for each workload and a line for anything else.
@@ -20,7 +20,7 @@ const rolloutColumns = 79
 func Rollouts(w io.Writer, s Style, events []rollout.Event) error {
 	var drawings []string
 	var rows [][]string
-	crowded := countWorkloads(events) > fewWorkloads
+	manyWorkloads := countWorkloads(events) > fewWorkloads
 	var unanswered []rollout.Event
 	for _, e := range events {
 		switch {
@@ -28,7 +28,7 @@ func Rollouts(w io.Writer, s Style, events []rollout.Event) error {
 			unanswered = append(unanswered, e)
 		case !e.IsWorkload():
 			rows = append(rows, []string{stateMark(s, e.State) + " " + Line(e.Ref.String()), rolloutSentence(e.Progress)})
-		case crowded && e.State == rollout.Ready && e.Problem == "":
+		case manyWorkloads && e.State == rollout.Ready && e.Problem == "":
 			rows = append(rows, []string{stateMark(s, e.State) + " " + Line(e.Ref.String()), podCounts(e.Pods) + ". " + Line(e.Message)})
 		default:
 			drawings = append(drawings, drawRollout(s, e.Progress, stateMark(s, e.State)+" "+string(e.State), rolloutColumns)...)
@@ -50,7 +50,7 @@ func unansweredLine(s Style, events []rollout.Event) string {
 	return fmt.Sprintf("%s %s that no controller has answered: %s", stateMark(s, events[0].State), plural(len(refs), "object"), Line(words.Some(refs)))
 }
 
-// fewWorkloads is the most that are each worth several lines when nothing is wrong with them.
+// fewWorkloads is the maximum number of healthy workloads that each get a full drawing.
 const fewWorkloads = 6
 
 func countWorkloads(events []rollout.Event) int {
@@ -88,8 +88,8 @@ func drawRollout(s Style, p rollout.Progress, corner string, columns int) []stri
 func rolloutBars(s Style, p rollout.Progress, columns int) ([]string, podBar) {
 	const podsLabel, availableLabel = "  pods       ", "  available  "
 	digits := len(strconv.Itoa(podSlots(p)))
-	ceiling := fmt.Sprintf("ceiling %*d = %s", digits, p.Budget.Ceiling, ceilingSum(p.Budget))
-	floor := fmt.Sprintf("floor   %*d = %s", digits, p.Budget.Floor, floorSum(p.Budget))
+	ceiling := fmt.Sprintf("ceiling %*d = %s", digits, p.Budget.Ceiling, ceilingFormula(p.Budget))
+	floor := fmt.Sprintf("floor   %*d = %s", digits, p.Budget.Floor, floorFormula(p.Budget))
 	total := fmt.Sprintf(" %*d", digits, p.Pods.Total())
 	available := fmt.Sprintf(" %*d", digits, p.Pods.Available())
 	if p.Pods.Available() < p.Budget.Floor && p.From != "" {
@@ -108,14 +108,14 @@ func rolloutBars(s Style, p rollout.Progress, columns int) ([]string, podBar) {
 	return []string{podsLabel + bar.pods(p) + total, availableLabel + bar.available(p) + available, "  " + ceiling, "  " + floor}, bar
 }
 
-func ceilingSum(b rollout.Budget) string {
+func ceilingFormula(b rollout.Budget) string {
 	if b.MaxSurge.Written == "" {
 		return fmt.Sprintf("%d, no surge%s", b.Replicas, budgetRemark(b))
 	}
 	return fmt.Sprintf("%d + maxSurge %s", b.Replicas, limitText(b.MaxSurge))
 }
 
-func floorSum(b rollout.Budget) string {
+func floorFormula(b rollout.Budget) string {
 	switch {
 	case b.Strategy == rollout.Recreate:
 		return "all old pods stop first"
@@ -156,7 +156,7 @@ func rolloutTitle(s Style, p rollout.Progress) string {
 }
 
 // rolloutRow is the drawing on one line, for when there are too many for the screen. Names are never cut: the bar
-// gives way to the longest.
+// is left out if the longest name needs the room.
 func rolloutRow(s Style, p rollout.Progress, columns, longestName int) []string {
 	const otherColumns = 35
 	barColumns, name := columns/6, Line(p.Ref.String())
@@ -177,7 +177,7 @@ func rolloutRow(s Style, p rollout.Progress, columns, longestName int) []string 
 // rolloutLimits introduces a workload in a log.
 func rolloutLimits(s Style, p rollout.Progress) string {
 	b := p.Budget
-	return fmt.Sprintf("%s: ceiling %d = %s; floor %d = %s", s.Bold(Line(p.Ref.String())), b.Ceiling, ceilingSum(b), b.Floor, floorSum(b))
+	return fmt.Sprintf("%s: ceiling %d = %s; floor %d = %s", s.Bold(Line(p.Ref.String())), b.Ceiling, ceilingFormula(b), b.Floor, floorFormula(b))
 }
 
 // rolloutLogLine is one change in a log.
@@ -190,7 +190,7 @@ func rolloutLogLine(e rollout.Event) string {
 	return line + rolloutSentence(e.Progress)
 }
 
-// simulatedStep is one change in a simulation, whose lines together make a picture.
+// simulatedStep is one step of a simulation. The bars of all steps are aligned, so that they can be compared.
 func simulatedStep(s Style, e rollout.Event) string {
 	const barColumns = 32
 	digits := len(strconv.Itoa(e.Budget.Ceiling))

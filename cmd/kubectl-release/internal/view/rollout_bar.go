@@ -16,7 +16,7 @@ type podGroup struct {
 	paint func(Style, string) string
 }
 
-// podGroups returns the pods that count against the ceiling, in the order in which they are drawn.
+// podGroups returns the pods that count against the ceiling (replicas + maxSurge), in drawing order.
 func podGroups(p rollout.Pods) []podGroup {
 	return []podGroup{
 		{p.New, "●", "new", Style.Green},
@@ -60,12 +60,12 @@ func divideUp(n, by int) int { return (n + by - 1) / by }
 
 func (b podBar) marks(pods int) int { return divideUp(pods, b.perMark) }
 
-// pods draws all pods against the ceiling. Terminating ones do not count against it, so they lie beyond.
+// pods draws all pods against the ceiling. Terminating ones do not count against it, so they come after the line.
 func (b podBar) pods(p rollout.Progress) string {
 	return b.draw(podGroups(p.Pods), p.Budget.Ceiling, p.Budget.Ceiling, terminatingGroup(p.Pods))
 }
 
-// available draws the available pods against the floor.
+// available draws the available pods against the floor (replicas - maxUnavailable).
 func (b podBar) available(p rollout.Progress) string {
 	return b.draw(availableGroups(p.Pods), p.Budget.Replicas, p.Budget.Floor, podGroup{})
 }
@@ -86,7 +86,7 @@ func (b podBar) draw(groups []podGroup, slots, limit int, beyond podGroup) strin
 }
 
 // share divides the marks for all the pods among the groups. A small group takes a mark from the largest
-// where it can, since one stuck pod in a thousand is the one to see.
+// where it can, so that one stuck pod in a thousand is still visible.
 func (b podBar) share(groups []podGroup) []int {
 	shares := make([]int, len(groups))
 	pods := 0

@@ -16,7 +16,7 @@ func (d *Display) rolloutEnd(e rollout.Event) []string {
 	switch {
 	case t == nil:
 		return fold([]string{name + ": " + rolloutSentence(e.Progress)}, d.layout().Columns)
-	case e.State == rollout.Ready && !replacedPods(t): // the limits had no part in it
+	case e.State == rollout.Ready && !replacedPods(t): // no pod was replaced, so the limits did not apply
 		return fold([]string{name + ": " + rolloutSentence(e.Progress) + " " + s.Dim("("+shortDuration(t.Duration)+")")}, d.layout().Columns)
 	case e.State == rollout.Ready && e.Pods.New == e.Budget.Replicas && d.finished+len(d.waits) > fewWorkloads:
 		corner := fmt.Sprintf("peak %d, low %d %6s", t.Peak, t.Low, shortDuration(t.Duration))

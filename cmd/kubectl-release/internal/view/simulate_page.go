@@ -37,8 +37,8 @@ func SimulationPage(w io.Writer, events []rollout.Event) error {
 		El("div.controls", El("button.back", "Back"), El("button.play", "Play"), El("button.next", "Next"),
 			El("input", Attr{"type", "range"}, Attr{"aria-label", "Step"}, Attr{"max", fmt.Sprint(len(events) - 1)}, Attr{"value", "0"}),
 			El("span.position.dim")),
-		El("p", El("b.total"), El("span.dim", fmt.Sprintf(" ceiling %d = %s", b.Ceiling, ceilingSum(b)))), El("div.pods.all"),
-		El("p", El("b.available"), El("span.dim", fmt.Sprintf(" floor %d = %s", b.Floor, floorSum(b)))), El("div.pods.up"),
+		El("p", El("b.total"), El("span.dim", fmt.Sprintf(" ceiling %d = %s", b.Ceiling, ceilingFormula(b)))), El("div.pods.all"),
+		El("p", El("b.available"), El("span.dim", fmt.Sprintf(" floor %d = %s", b.Floor, floorFormula(b)))), El("div.pods.up"),
 		El("p.sentence", Attr{"aria-live", "polite"}),
 		El("p.legend.dim", legend, El("span.scale")))
 	return Page{

@@ -48,7 +48,7 @@ func inlineText(value any) (string, bool) {
 	return Line(text), !strings.Contains(text, "\n")
 }
 
-// trimCommon drops most of what two lines start and end with alike.
+// trimCommon drops most of the common prefix and suffix of two lines.
 func trimCommon(a, b []rune) (string, string) {
 	const margin = 30
 	shortest, head, tail := min(len(a), len(b)), 0, 0
