@@ -151,4 +151,11 @@ func TestExplainPage(t *testing.T) {
 	if got := page.eval(`[...document.querySelectorAll('a')].every(a => document.querySelector(a.hash)) && document.images.length == 0`); got != "true" {
 		t.Error("a link to a rule leads nowhere, or text became markup")
 	}
+	if got := page.eval(`(widths => Math.max(...widths) - Math.min(...widths) <= 2)([...document.querySelectorAll('.versions th')].map(th => th.offsetWidth))`); got != "true" {
+		t.Error("the three versions have columns of different widths")
+	}
+	marked := page.eval(`[...document.querySelectorAll('.differs')].map(row => [...row.cells].map(cell => cell.textContent.trim()).join('|')).join('\n')`)
+	if !strings.Contains(marked, "image: web:1.4|image: web:1.4|image: web:1.5") || strings.Contains(marked, "replicas") {
+		t.Errorf("the marked rows are:\n%s", marked)
+	}
 }

@@ -48,10 +48,10 @@ func explanationCard(o objectExplanation) HTML {
 		paragraph("p.notice", capitalize(note))
 	}
 	paragraph("p.notice.problem", o.Problem)
-	parts = append(parts, versionsTable(o))
+	parts = append(parts, El("h3", "The three versions"), El("p.dim", versionsLegend), versionsTable(o))
 
 	if len(o.Fields) > 0 {
-		parts = append(parts, El("h3", "What happens to each field"), threeWayRows(o.Fields))
+		parts = append(parts, El("h3", "What happens to each field"), El("p.dim", fieldsLegend), threeWayRows(o.Fields))
 	}
 	if o.Routine > 0 {
 		paragraph("p.dim", o.routineSentence())
@@ -71,6 +71,11 @@ func explanationCard(o objectExplanation) HTML {
 	}
 	return El("section.card", parts)
 }
+
+const (
+	versionsLegend = "Matching lines are in the same row. A row is highlighted where the versions differ."
+	fieldsLegend   = "+ added, ~ changed, ! outside edit reverted, - removed, = kept. A " + absentValue + " means that the field is absent."
+)
 
 // versionsTable sets the three versions side by side, and marks the lines in which those that exist differ.
 func versionsTable(o objectExplanation) HTML {
@@ -107,14 +112,15 @@ func textColumn(title, text string) HTML {
 }
 
 func threeWayRows(fields []fieldExplanation) HTML {
-	value := func(value any) HTML {
+	value := func(version string, value any) HTML {
+		label := Attr{"data-version", version} // shown on a narrow screen, where the table has no header
 		if value == nil {
-			return El("td.dim", absentValue)
+			return El("td.dim", label, El("code", absentValue))
 		}
 		if text, oneLine := inlineText(value); oneLine && Width(text) < 60 {
-			return El("td", El("code", text))
+			return El("td", label, El("code", text))
 		}
-		return El("td", El("pre.version", strings.TrimSuffix(blockText(value), "\n")))
+		return El("td", label, El("pre.version", strings.TrimSuffix(blockText(value), "\n")))
 	}
 	rows := []HTML{El("tr", El("th", "Field"), El("th", "Last applied"), El("th", "Live"), El("th", "Desired"), El("th", "Rule"))}
 	for _, f := range fields {
@@ -124,7 +130,7 @@ func threeWayRows(fields []fieldExplanation) HTML {
 		}
 		rows = append(rows, El(row,
 			El("td", El("code", Attr{"title", f.Path}, El("b."+mark.class, mark.symbol), " ", f.ShortPath())),
-			value(f.Base), value(f.Live), value(f.Desired),
+			value("Last applied", f.Base), value("Live", f.Live), value("Desired", f.Desired),
 			El("td", El("a."+mark.class, Attr{"href", "#" + f.Rule}, f.Rule), El("div.dim.cause", f.Cause))))
 	}
 	return El("table.fields", rows)
