@@ -29,22 +29,22 @@ func addLoginFlags(flags *pflag.FlagSet, access *repo.Access, usernameLetter, pa
 }
 
 func addTLSFlags(flags *pflag.FlagSet, tls *repo.TLS, insecureName string) {
-	flags.StringVar(&tls.CAFile, "ca-file", "", "authorities to trust for the repository or registry")
+	flags.StringVar(&tls.CAFile, "ca-file", "", "CA certificates to trust for the repository or registry")
 	flags.StringVar(&tls.CertFile, "cert-file", "", "client certificate for the repository or registry")
-	flags.StringVar(&tls.KeyFile, "key-file", "", "key of --cert-file")
+	flags.StringVar(&tls.KeyFile, "key-file", "", "private key for --cert-file")
 	flags.BoolVar(&tls.InsecureSkipVerify, insecureName, false, "do not check the certificate of the repository or registry")
 }
 
 func addPlainHTTPFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "reach the registry without TLS")
+	flags.BoolVar(&access.PlainHTTP, "plain-http", false, "connect to the registry with plain HTTP, without TLS")
 }
 
 func addSkipDigestFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.SkipDigestCheck, "skip-digest-check", false, "take an archive whose digest is not the one in the repository's index")
+	flags.BoolVar(&access.SkipDigestCheck, "skip-digest-check", false, "accept an archive even if its digest differs from the one in the repository's index")
 }
 
 func addPassCredentialsFlag(flags *pflag.FlagSet, access *repo.Access) {
-	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "send the password also to other hosts that the repository's index names")
+	flags.BoolVar(&access.PassCredentials, "pass-credentials", false, "also send the username and password to other hosts that the repository's index links to")
 }
 
 // passwordFlags get a password that is not on the command line.
@@ -61,7 +61,7 @@ func (f *passwordFlags) complete(ctx context.Context, a *app, access *repo.Acces
 		return errors.New("give either --password or --password-stdin")
 	case f.fromStdin:
 		if access.Password, err = readSecret(a.In); err == nil && access.Password == "" {
-			return errors.New("standard input holds no password")
+			return errors.New("--password-stdin was given, but standard input is empty")
 		}
 	case access.Username != "" && access.Password == "":
 		access.Password, err = a.askSecret(ctx, "Password", "--password-stdin")
@@ -69,13 +69,13 @@ func (f *passwordFlags) complete(ctx context.Context, a *app, access *repo.Acces
 	return err
 }
 
-// readSecret returns all of r but its final line break.
+// readSecret returns the content of r without its final line break.
 func readSecret(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, 1<<20))
 	return strings.TrimRight(string(textenc.UTF8(data)), "\r\n"), err
 }
 
-// askSecret prompts without an echo. With no terminal it names the flag to use.
+// askSecret prompts without showing the input. If there is no terminal, the error names the flag to use.
 func (a *app) askSecret(ctx context.Context, prompt, flag string) (string, error) {
 	return a.askTerminal(ctx, prompt, flag, func(terminal *os.File) (string, error) {
 		secret, err := term.ReadPassword(int(terminal.Fd()))
@@ -91,10 +91,10 @@ func (a *app) askUsername(ctx context.Context) (string, error) {
 	})
 }
 
-// askTerminal ends at an interrupt, which a blocked read would not, and leaves the terminal as it found it.
+// askTerminal reads in a goroutine, because a blocked read ignores Ctrl-C. It restores the terminal after an interrupt.
 func (a *app) askTerminal(ctx context.Context, prompt, flag string, read func(*os.File) (string, error)) (string, error) {
 	if !isTerminal(a.In) {
-		return "", fmt.Errorf("a %s is needed, and there is no terminal to ask on\nGive it with %s", strings.ToLower(prompt), flag)
+		return "", fmt.Errorf("a %s is needed, but there is no terminal for a prompt\nGive it with %s", strings.ToLower(prompt), flag)
 	}
 	terminal := a.In.(*os.File)
 	state, err := term.GetState(int(terminal.Fd()))

@@ -42,13 +42,13 @@ type app struct {
 	debug     bool
 	repoPaths repoPathFlags
 
-	// secrets knows every secret of the run, and masked are the streams that it masks.
+	// secrets collects every secret of the run. masked holds stdout and stderr, with those secrets masked.
 	secrets *redact.Redactor
 	masked  []*redact.Writer
 
 	// cluster connects on first use, so that commands with no need of a cluster read no kubeconfig.
 	cluster func() (*kube.Client, error)
-	// onWarning takes server warnings. A live display replaces it to keep them out of its block.
+	// onWarning prints server warnings. A live display replaces it, so that they do not break its redrawn lines.
 	onWarning func(text string)
 
 	// showsProgress is set once a command has started its display, and result is what its operation has returned.
@@ -68,7 +68,7 @@ var helmSpellings = map[string]string{
 	"colour":               "color",
 }
 
-// helmVariables maps Helm's environment variables to the flags that they give a default.
+// helmVariables maps Helm's environment variables to the flags whose defaults they set.
 var helmVariables = map[string]string{
 	"HELM_NAMESPACE":                    "namespace",
 	"HELM_KUBECONTEXT":                  "context",
@@ -102,8 +102,8 @@ func (a *app) addFlags(root *cobra.Command) {
 	// A command that takes a chart shadows --insecure-skip-tls-verify with Helm's flag of that name, which is
 	// about the repository and must not switch off the checks on the cluster. This name always means the cluster.
 	flags.BoolVar(a.kubeFlags.Insecure, "kube-insecure-skip-tls-verify", false, "do not check the API server's certificate")
-	flags.Float32Var(&a.qps, "qps", 0, "most requests a second to the API server; 0 leaves the pace to the server")
-	flags.IntVar(&a.burst, "burst-limit", 100, "most requests in a burst, with --qps")
+	flags.Float32Var(&a.qps, "qps", 0, "maximum requests per second to the API server; 0 means no client-side limit")
+	flags.IntVar(&a.burst, "burst-limit", 100, "maximum requests in a burst, with --qps")
 	flags.Var(choice{&a.color, []string{"auto", "always", "never"}}, "color", "colour the output: auto, always, never")
 	flags.BoolVar(&a.debug, "debug", false, "log each request to the API server; the same as -v 6")
 	a.repoPaths.addFlags(flags)

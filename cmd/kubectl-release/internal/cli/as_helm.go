@@ -19,7 +19,7 @@ import (
 	"example.com/kubectl-release/pkg/redact"
 )
 
-// isHelm reports whether the caller takes us for Helm: by our name, or because a plugin has run $HELM_BIN.
+// isHelm reports whether the program was run as Helm: under the name helm, or by a plugin through $HELM_BIN.
 func (a *app) isHelm() bool {
 	return programName(a.program) == "helm" || a.program != "" && a.program == os.Getenv("HELM_BIN")
 }
@@ -28,7 +28,7 @@ func programName(path string) string {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
 }
 
-// programPath does not resolve links, because krew's link outlives the version that it points at.
+// programPath does not resolve links, because krew's link stays valid after an upgrade and its target does not.
 func (a *app) programPath() string {
 	path, err := exec.LookPath(a.program)
 	if err == nil {
@@ -46,8 +46,8 @@ func sameFile(path, other string) bool {
 	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
-// nameHelm makes usage lines, help and completion scripts say helm.
-func nameHelm(root *cobra.Command) {
+// renameToHelm makes usage lines, help and completion scripts say helm.
+func renameToHelm(root *cobra.Command) {
 	root.Use, root.Annotations[cobra.CommandDisplayNameAnnotation] = "helm", "helm"
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -57,7 +57,7 @@ func nameHelm(root *cobra.Command) {
 	})
 }
 
-// helmVersion returns the version of Helm that we match, with ours as its build metadata, and Helm's way to print it.
+// helmVersion returns the Helm version that we match, with our version as build metadata, and Helm's output format.
 func helmVersion(own buildInfo, short bool) (info buildInfo, format string) {
 	info = own
 	info.Version = chart.HelmVersion + "+kubectl-release." + strings.ReplaceAll(strings.TrimPrefix(own.Version, "v"), "+", ".")
@@ -73,11 +73,13 @@ func helmVersion(own buildInfo, short bool) (info buildInfo, format string) {
 func asHelmCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "as-helm FOLDER",
-		Short: "Set the plugin up as the helm that helmfile, kustomize and others run",
-		Long: `Put a link named helm into FOLDER, and below it the files by which helmfile knows that diff and secrets
-are there. Then print the two variables that lead to them, for a shell's eval.
+		Short: "Let helmfile, kustomize and other tools run this plugin as helm",
+		Long: `Let helmfile, kustomize and other tools run this plugin as helm.
 
-Nothing outside FOLDER changes, and the plugins that Helm has installed stay in reach. It is safe to run again.`,
+This creates a link named helm in FOLDER, and the files that tell helmfile that the diff and secrets plugins are
+available. It then prints export commands for PATH and HELM_PLUGINS. Run them with your shell's eval.
+
+Nothing outside FOLDER changes, and the plugins that Helm has installed still work. It is safe to run again.`,
 		Example: `  eval "$(kubectl release as-helm ~/.kubectl-release)"`,
 		Args:    argsBetween(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -93,7 +95,7 @@ Nothing outside FOLDER changes, and the plugins that Helm has installed stay in 
 func (a *app) setUpAsHelm(folder string) error {
 	const separator = string(os.PathListSeparator)
 	if strings.Contains(folder, separator) {
-		return fmt.Errorf("PATH cannot hold %s, because of the %q in it\nChoose another folder", folder, separator)
+		return fmt.Errorf("%s cannot be added to PATH, because it contains %q\nChoose another folder", folder, separator)
 	}
 	link, plugins := filepath.Join(folder, "helm"), filepath.Join(folder, "plugins")
 	if runtime.GOOS == "windows" {
@@ -105,11 +107,11 @@ func (a *app) setUpAsHelm(folder string) error {
 	if err := plugin.WritePlaceholders(plugins); err != nil {
 		return err
 	}
-	// Ours comes first, so that helmfile does not go by the version of an older helm-diff.
+	// Our folder comes first, so that helmfile does not read the version of an older helm-diff.
 	others := slices.DeleteFunc(plugin.Folders(), func(other string) bool { return other == plugins })
 	list := strings.Join(append([]string{plugins}, others...), separator)
 	if isTerminal(a.Out) {
-		sayLine(a.ErrOut, "%s is ready. To use it, run these lines, or put them in your shell's profile:", link)
+		printLine(a.ErrOut, "%s is ready. To use it, run these lines, or put them in your shell's profile:", link)
 	}
 	_, err := fmt.Fprintf(redact.Unmasked(a.Out), "export PATH=%s%s\"$PATH\"\nexport HELM_PLUGINS=%s\n", shellWord(folder), separator, shellWord(list))
 	return err
@@ -127,7 +129,7 @@ func linkTo(program, link string) error {
 			return err
 		}
 	default:
-		return fmt.Errorf("%s exists, and is not a link to this plugin\nChoose a folder of its own, and put that first on PATH", link)
+		return fmt.Errorf("%s exists, and is not a link to this plugin\nChoose an empty folder, and put it first on PATH", link)
 	}
 	if err := os.MkdirAll(filepath.Dir(link), 0o755); err != nil {
 		return err

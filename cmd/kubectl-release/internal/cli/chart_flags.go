@@ -23,14 +23,14 @@ import (
 // maxValuesSize bounds a values file, and a file for --set-file.
 const maxValuesSize = 64 << 20
 
-// valueFlags are -f and the --set family.
+// valueFlags are -f, --set and the --set-* flags.
 type valueFlags struct {
 	files, json, typed, strings, fromFiles, literal []string
 }
 
 func (f *valueFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input, and decrypt it if SOPS has encrypted it; later files win")
+	flags.StringSliceVarP(&f.files, "values", "f", nil, "read values from a YAML file, a URL, or - for standard input; SOPS files are decrypted; later files override earlier ones")
 	flags.StringArrayVar(&f.typed, "set", nil, "set values: a.b=1,c[0]=x,d={y,z}")
 	flags.StringArrayVar(&f.strings, "set-string", nil, "set values as strings: tag=1.10")
 	flags.StringArrayVar(&f.json, "set-json", nil, `set values from JSON: ports=[80,443], or one object {"a":1}`)
@@ -82,7 +82,7 @@ func (f *valueFlags) read(ctx context.Context, a *app, fetch func(context.Contex
 	return user, nil
 }
 
-// valuesLabel names a values file in errors and in the stored origins, where a URL's credentials do not belong.
+// valuesLabel names a values file in errors and in the stored origins. It removes a URL's credentials.
 func valuesLabel(name string) string {
 	name = withoutSecretsScheme(name)
 	if address, err := url.Parse(name); err == nil && address.Host != "" {
@@ -122,13 +122,13 @@ type renderFlags struct {
 func (f *renderFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against values.schema.json")
-	flags.BoolVar(&f.enableDNS, "enable-dns", false, "let the template function getHostByName look names up")
+	flags.BoolVar(&f.enableDNS, "enable-dns", false, "allow DNS lookups by the template function getHostByName")
 	flags.BoolVar(&f.subchartNotes, "render-subchart-notes", false, "show the notes of subcharts too")
 	flags.StringVar(&f.postRenderer, "post-renderer", "", "pipe the rendered manifests through this plugin or program")
 	flags.StringArrayVar(&f.postRendererArgs, "post-renderer-args", nil, "an argument for the post-renderer; can be repeated")
 }
 
-// options returns all but the release and what a cluster adds.
+// options returns the render options, except for the release and the cluster's capabilities.
 func (f *renderFlags) options(a *app) (chart.RenderOptions, error) {
 	opts := chart.RenderOptions{EnableDNS: f.enableDNS, SubchartNotes: f.subchartNotes}
 	if f.postRenderer == "" {
@@ -142,14 +142,14 @@ func (f *renderFlags) options(a *app) (chart.RenderOptions, error) {
 	return opts, err
 }
 
-// nameFlags make up a release name when the arguments give none.
+// nameFlags generate a release name when the arguments give none.
 type nameFlags struct {
 	generate bool
 	template string
 }
 
 func (f *nameFlags) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&f.generate, "generate-name", "g", false, "make up the release name from the chart's and the time")
+	cmd.Flags().BoolVarP(&f.generate, "generate-name", "g", false, "generate the release name from the chart's name and the current time")
 	cmd.Flags().StringVar(&f.template, "name-template", "", "make the release name from a template: 'web-{{randAlpha 4 | lower}}'")
 }
 

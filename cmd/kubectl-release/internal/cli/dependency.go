@@ -14,15 +14,15 @@ func dependencyCommand(a *app) *cobra.Command {
 	update := &cobra.Command{
 		Use:     "update [CHART]",
 		Aliases: []string{"up"},
-		Short:   "Fill charts/ with the newest versions that Chart.yaml allows, and write Chart.lock",
+		Short:   "Download the newest versions that Chart.yaml allows, and write Chart.lock",
 		Long: `Download the newest versions that Chart.yaml allows into charts/, and write Chart.lock. Other chart archives
 in charts/ are deleted, except those of dependencies with no repository. If a download fails, nothing changes.`,
 		Example: "  kubectl release dependency update ./chart",
 	}
 	build := &cobra.Command{
 		Use:     "build [CHART]",
-		Short:   "Fill charts/ with the versions in Chart.lock",
-		Long:    "Download the versions in Chart.lock into charts/. With no Chart.lock, this is 'dependency update'.",
+		Short:   "Download the versions in Chart.lock",
+		Long:    "Download the versions in Chart.lock into charts/. If there is no Chart.lock, this does the same as 'dependency update'.",
 		Example: "  kubectl release dependency build ./chart",
 	}
 	return withSubcommands(&cobra.Command{
@@ -48,7 +48,7 @@ func dependencySyncCommand(a *app, cmd *cobra.Command, sync dependencySync) *cob
 		if opts.Keyring, err = verify.keys(); err != nil {
 			return err
 		}
-		changes, err := sync(a.repos(), cmd.Context(), pathOrHere(args), opts)
+		changes, err := sync(a.repos(), cmd.Context(), pathOrCurrentDir(args), opts)
 		printDependencyChanges(a.Out, changes)
 		return err
 	}
@@ -68,10 +68,10 @@ func updateDependencies(ctx context.Context, a *app, dir string, access repo.Acc
 
 func printDependencyChanges(w io.Writer, changes repo.DependencyChanges) {
 	for _, file := range changes.Saved {
-		sayLine(w, "Saved charts/%s", file)
+		printLine(w, "Saved charts/%s", file)
 	}
 	for _, file := range changes.Removed {
-		sayLine(w, "Deleted charts/%s", file)
+		printLine(w, "Deleted charts/%s", file)
 	}
 }
 
@@ -80,19 +80,19 @@ func dependencyListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list [CHART]",
 		Aliases: []string{"ls"},
-		Short:   "List the dependencies, and whether charts/ holds each",
+		Short:   "List the dependencies, and whether each one is in charts/",
 		Example: "  kubectl release dependency list ./chart",
 		Args:    argsBetween(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			declared, undeclared, err := repo.ListDependencies(pathOrHere(args))
+			declared, undeclared, err := repo.ListDependencies(pathOrCurrentDir(args))
 			if err != nil {
 				return err
 			}
 			for _, name := range undeclared {
-				a.warn(fmt.Sprintf("charts/ holds %q, which Chart.yaml does not declare", name))
+				a.warn(fmt.Sprintf("charts/ contains %q, which Chart.yaml does not declare", name))
 			}
 			if len(declared) == 0 {
-				sayLine(a.ErrOut, "%s declares no dependencies", pathOrHere(args))
+				printLine(a.ErrOut, "%s declares no dependencies", pathOrCurrentDir(args))
 				return nil
 			}
 			rows := [][]string{{"NAME", "VERSION", "REPOSITORY", "STATUS"}}
@@ -102,11 +102,11 @@ func dependencyListCommand(a *app) *cobra.Command {
 			return printClipped(a.Out, rows, width)
 		},
 	}
-	cmd.Flags().UintVar(&width, "max-col-width", 80, "widest column of the table; 0 for no limit")
+	cmd.Flags().UintVar(&width, "max-col-width", 80, "maximum width of a table column; 0 means no limit")
 	return cmd
 }
 
-func pathOrHere(args []string) string {
+func pathOrCurrentDir(args []string) string {
 	if len(args) == 0 {
 		return "."
 	}

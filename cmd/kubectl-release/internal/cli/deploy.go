@@ -11,7 +11,7 @@ import (
 	"example.com/kubectl-release/pkg/release"
 )
 
-// deployFlags are all that install and upgrade share.
+// deployFlags are the flags that install and upgrade share.
 type deployFlags struct {
 	plan       planFlags
 	run        runFlags
@@ -26,24 +26,24 @@ func (f *deployFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.run.addRevisionFlags(cmd)
 	addOutputFlag(cmd, &f.format)
-	flags.BoolVar(&f.undo, "rollback-on-failure", false, "true undoes any failure and implies --wait, false undoes none; by default, a failure is undone unless that could do harm")
+	flags.BoolVar(&f.undo, "rollback-on-failure", false, "true always rolls back a failed deploy and implies --wait; false never does; by default, it is rolled back if that is safe")
 	flags.BoolVar(&f.undo, "atomic", false, "the same as --rollback-on-failure")
 	flags.BoolVar(&f.hideNotes, "hide-notes", false, "do not print the chart's notes")
-	flags.BoolVar(&f.hideSecret, "hide-secret", false, "leave Secrets out of the output, as is the default")
-	flags.StringVar(&f.planFile, "plan", "", "go on only if the plan is the one that diff --out has saved in this `FILE`")
+	flags.BoolVar(&f.hideSecret, "hide-secret", false, "leave Secrets out of the output, which is the default")
+	flags.StringVar(&f.planFile, "plan", "", "deploy only if the plan matches the one that diff --out saved in this `FILE`")
 	_ = flags.MarkHidden("atomic")
 	_ = flags.MarkHidden("hide-secret")
 	cmd.MarkFlagsMutuallyExclusive("hide-secret", "show-secrets")
 }
 
 func (f *deployFlags) deploy(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
-	if err := f.carryOut(cmd, a, mode, name, chartRef); err != nil {
+	if err := f.execute(cmd, a, mode, name, chartRef); err != nil {
 		return a.printFailure(cmd.Context(), f.format, err)
 	}
 	return nil
 }
 
-func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
+func (f *deployFlags) execute(cmd *cobra.Command, a *app, mode release.Mode, name, chartRef string) error {
 	ctx := cmd.Context()
 	approved, err := f.approvedPlan(cmd.Flags().Changed("plan"))
 	if err != nil {
@@ -62,7 +62,7 @@ func (f *deployFlags) carryOut(cmd *cobra.Command, a *app, mode release.Mode, na
 	case cmd.Flags().Changed("rollback-on-failure"), cmd.Flags().Changed("atomic"):
 		opts.Undo = release.UndoNever
 	}
-	// As with Helm, this one needs no cluster.
+	// As in Helm, a client-side dry run of an install needs no cluster.
 	offline := opts.DryRun == release.DryRunClient && (mode == release.InstallOnly || mode == release.InstallOrReplace)
 	var r *release.Release
 	var openErr error

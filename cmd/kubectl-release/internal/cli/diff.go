@@ -32,10 +32,10 @@ func diffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff (NAME CHART | NAME --revision A..B | --plan FILE)",
 		Short: "Show what an upgrade would change, and why",
-		Long: `Show the plan that upgrade --install would carry out with the same flags: each field with its cause, and
-each workload with what happens to its pods. Nothing is written, and Secrets are masked.
+		Long: `Show what upgrade --install would change with the same flags. The plan lists each changed field with its cause,
+and what happens to the pods of each workload. Nothing in the cluster changes, and Secrets are masked.
 
-  + added   ~ changed   ! an outside edit is reverted   - removed   = kept   ± deleted and made again
+  + added   ~ changed   ! an outside edit is reverted   - removed   = kept   ± deleted and recreated
 
 Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		Example: `  kubectl release diff web ./chart -f prod.yaml --set image.tag=1.5
@@ -47,7 +47,7 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 		Annotations: map[string]string{errorCodeAnnotation: "true"},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("plan") {
-				return nil // run says why it takes none
+				return nil // run rejects arguments with a clearer error
 			}
 			return argsBetween(1, 2)(cmd, args)
 		},
@@ -58,16 +58,16 @@ Exits with 0 if there is no difference, 1 if there is one, and 2 on an error.`,
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { chartFlags = append(chartFlags, f) })
 	o.report.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&o.revisions, "revision", "", "compare two recorded revisions, `A..B`; A alone compares with the latest")
-	cmd.Flags().StringVar(&o.out, "out", "", "also save the plan in this `FILE`, for upgrade --plan; it holds no secrets")
-	cmd.Flags().StringVar(&o.planFile, "plan", "", "show the plan that --out has saved in this `FILE`")
+	cmd.Flags().StringVar(&o.out, "out", "", "also save the plan in this `FILE`, for upgrade --plan; the file contains no secrets")
+	cmd.Flags().StringVar(&o.planFile, "plan", "", "show the plan that --out saved in this `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("out", "plan", "revision")
 	addChoiceFlag(cmd, &o.format, "output", "o", "output format", "plan", "unified", "json", "markdown", "html")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
 
-	noteIdleFlags := addIdleFlags(cmd, upgradeCommand(a))
+	noteIgnoredFlags := addIgnoredFlags(cmd, upgradeCommand(a))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		noteIdleFlags(a.ErrOut)
+		noteIgnoredFlags(a.ErrOut)
 		return o.run(cmd, a, args, chartFlags)
 	}
 	return cmd
@@ -78,7 +78,7 @@ func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags 
 	unused := slices.IndexFunc(chartFlags, func(f *pflag.Flag) bool { return f.Changed && (f.Name != "show-secrets" || given("plan")) })
 	switch {
 	case given("plan") && len(args) > 0:
-		return errors.New("--plan shows a saved plan, so it takes no release and no chart\nTo check that the plan still holds, use 'kubectl release upgrade NAME CHART --plan FILE --dry-run=server'")
+		return errors.New("--plan shows a saved plan, so it takes no release and no chart\nTo check that the plan is still valid, use 'kubectl release upgrade NAME CHART --plan FILE --dry-run=server'")
 	case given("plan") && unused >= 0:
 		return fmt.Errorf("--plan shows a saved plan, so it takes no --%s", chartFlags[unused].Name)
 	case given("plan"):
@@ -109,34 +109,34 @@ func (o *diffOptions) run(cmd *cobra.Command, a *app, args []string, chartFlags 
 	case given("out"):
 		err = writeSavedPlan(o.out, p, int(o.report.contextLines))
 	}
-	return verdict(report, err)
+	return diffResult(report, err)
 }
 
 func (o *diffOptions) saved(ctx context.Context, a *app, contextGiven bool) error {
 	if contextGiven && o.format == "unified" {
-		return errors.New("a saved plan holds its unified diff, so give --context-lines together with --out")
+		return errors.New("--context-lines cannot change the unified diff in a saved plan\nGive --context-lines together with --out, when you save the plan")
 	}
 	saved, err := readSavedPlan(o.planFile)
 	if err != nil {
 		return err
 	}
-	return verdict(o.print(ctx, a, saved.Report))
+	return diffResult(o.print(ctx, a, saved.Report))
 }
 
-// addIdleFlags lets a command line of upgrade be a command line of diff. It adds the flags that only say how a
-// plan is carried out, and returns a function that says which of them were given.
-func addIdleFlags(cmd, upgrade *cobra.Command) (note func(io.Writer)) {
-	var idle []*pflag.Flag
+// addIgnoredFlags lets diff accept any command line of upgrade. It adds the flags that do not affect the plan,
+// and returns a function that prints which of them were given.
+func addIgnoredFlags(cmd, upgrade *cobra.Command) (note func(io.Writer)) {
+	var ignored []*pflag.Flag
 	upgrade.Flags().VisitAll(func(f *pflag.Flag) {
 		if cmd.Flags().Lookup(f.Name) == nil {
-			f.Hidden, idle = true, append(idle, f)
+			f.Hidden, ignored = true, append(ignored, f)
 			cmd.Flags().AddFlag(f)
 		}
 	})
 	return func(w io.Writer) {
 		var given []string
-		for _, f := range idle {
-			if f.Changed && f.Name != "install" { // which diff implies
+		for _, f := range ignored {
+			if f.Changed && f.Name != "install" { // diff implies --install
 				given = append(given, "--"+f.Name)
 			}
 		}
@@ -159,7 +159,7 @@ func (o *diffOptions) between(ctx context.Context, a *app, name string) error {
 	if err != nil {
 		return err
 	}
-	return verdict(o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewComparison(p, from, opts) }))
+	return diffResult(o.print(ctx, a, func(opts view.ReportOptions) *view.Report { return view.NewComparison(p, from, opts) }))
 }
 
 // parseRevisionRange reads A..B. For A or A.., the second revision is 0, which stands for the latest.
@@ -198,7 +198,7 @@ func (o *diffOptions) print(ctx context.Context, a *app, newReport func(view.Rep
 	return report, err
 }
 
-func verdict(report *view.Report, err error) error {
+func diffResult(report *view.Report, err error) error {
 	if err == nil && report.Changed {
 		return errDifferences
 	}

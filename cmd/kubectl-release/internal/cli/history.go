@@ -33,7 +33,7 @@ func historyCommand(a *app) *cobra.Command {
 			return printAs(a.Out, format, table, func() error { return table.Print(a.Out) })
 		},
 	}
-	cmd.Flags().IntVar(&limit, "max", 256, "most revisions to list, from the newest back; 0 is all")
+	cmd.Flags().IntVar(&limit, "max", 256, "list only this many of the newest revisions; 0 lists all")
 	cmd.Flags().BoolVar(&showRollback, "show-rollback-revision", false, "add a column with the revision that each rollback restored")
 	cmd.Flags().BoolVar(&wide, "wide", false, "add who deployed each revision, and what it changed")
 	addChoiceFlag(cmd, &format, "output", "o", "output format", "table", "wide", "json", "yaml")
@@ -74,7 +74,7 @@ func (a *app) historyRows(ctx context.Context, revisions []*history.Revision) ([
 	err := a.summarize(ctx, rows)
 	for _, row := range rows {
 		// Helm and our first version stored descriptions that may quote a secret.
-		if !isStockDescription(row.Info.Description) {
+		if !isDefaultDescription(row.Info.Description) {
 			if record, err := row.Revision.Record(ctx); err == nil {
 				release.NoteSecrets(a.secrets, record)
 			}
@@ -86,7 +86,7 @@ func (a *app) historyRows(ctx context.Context, revisions []*history.Revision) ([
 	return rows, err
 }
 
-func isStockDescription(text string) bool {
+func isDefaultDescription(text string) bool {
 	before, number, isRollback := strings.Cut(text, "Rollback to ")
 	return text == "Install complete" || text == "Upgrade complete" || isRollback && before+strings.Trim(number, "0123456789") == ""
 }

@@ -23,9 +23,9 @@ func learnCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "learn [LESSON]",
 		Short: "Take a short lesson on how apply and rollouts work",
-		Long: `List the lessons, or take one by its name or number. Each runs this program's own commands on a few small
-files, with no cluster, and ends with the kubectl commands that repeat it on one. On a terminal it goes a screen at
-a time, and waits while you predict a result.`,
+		Long: `List the lessons, or start one by its name or number. A lesson runs this plugin on a few small files, and needs
+no cluster. It ends with the kubectl commands to repeat it on a cluster. On a terminal, it shows one screen at a
+time, and waits while you predict a result.`,
 		Example: `  kubectl release learn
   kubectl release learn inputs
   kubectl release learn lists --export ./lists`,
@@ -62,7 +62,7 @@ a time, and waits while you predict a result.`,
 			return a.teach(cmd.Context(), lessons[i], "")
 		},
 	}
-	cmd.Flags().StringVar(&export, "export", "", "write the lesson's files to this new `folder`, in place of showing it")
+	cmd.Flags().StringVar(&export, "export", "", "write the lesson's files to this new `folder`, instead of showing the lesson")
 	_ = cmd.MarkFlagDirname("export")
 	return cmd
 }
@@ -83,15 +83,15 @@ func (a *app) teach(ctx context.Context, lesson teach.Lesson, next string) error
 	err = view.Lesson(a.lessonPager(ctx), a.layout(a.Out), lesson, next, func(command string) (string, error) {
 		return a.runLessonCommand(ctx, command)
 	})
-	if errors.Is(err, errLessonLeft) {
+	if errors.Is(err, errLessonQuit) {
 		return nil
 	}
 	return err
 }
 
-var errLessonLeft = errors.New("the learner has left the lesson")
+var errLessonQuit = errors.New("the learner has left the lesson")
 
-// lessonPager waits for the learner only if both ends are a terminal.
+// lessonPager waits for the learner only if both stdin and stdout are a terminal.
 func (a *app) lessonPager(ctx context.Context) *view.Pager {
 	pager := &view.Pager{Out: a.Out, Rows: math.MaxInt}
 	screen, isFile := fileOf(a.Out)
@@ -103,15 +103,15 @@ func (a *app) lessonPager(ctx context.Context) *view.Pager {
 	}
 	answers := bufio.NewReader(a.In)
 	pager.Wait = func(prompt string) error {
-		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" q and Enter leaves.")+" "); !ok || answer == "q" {
-			return errLessonLeft
+		if answer, ok := a.readAnswer(ctx, answers, a.style(a.ErrOut).Dim(prompt+" To quit, type q and press Enter.")+" "); !ok || answer == "q" {
+			return errLessonQuit
 		}
 		return nil
 	}
 	return pager
 }
 
-// runLessonCommand knows `cat FILE` and `kubectl release ARGUMENTS [> FILE]`.
+// runLessonCommand supports `cat FILE` and `kubectl release ARGUMENTS [> FILE]`.
 func (a *app) runLessonCommand(ctx context.Context, command string) (string, error) {
 	if file, ok := strings.CutPrefix(command, "cat "); ok {
 		content, err := os.ReadFile(file)

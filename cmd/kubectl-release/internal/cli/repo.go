@@ -20,7 +20,7 @@ func repoCommand(a *app) *cobra.Command {
 	return withSubcommands(&cobra.Command{
 		Use:   "repo",
 		Short: "Add, list, update, remove and index chart repositories",
-		Long:  "Manage chart repositories. The list and its cache are Helm's own, so each program sees the other's changes.",
+		Long:  "Manage chart repositories. The list and its cache are shared with Helm.",
 		Example: `  kubectl release repo add podinfo https://stefanprodan.github.io/podinfo
   kubectl release repo update`,
 	}, repoAddCommand(a), repoListCommand(a), repoUpdateCommand(a), repoRemoveCommand(a), repoIndexCommand(a))
@@ -43,7 +43,7 @@ func repoAddCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r.Name, r.URL = args[0], args[1]
 			if successor := retiredRepository(r.URL); successor != "" && !allowDeprecated {
-				return fmt.Errorf("%s has been shut down\nUse %s, or insist with --allow-deprecated-repos", r.URL, successor)
+				return fmt.Errorf("%s has been shut down\nUse %s, or add --allow-deprecated-repos to use the old address", r.URL, successor)
 			}
 			if err := password.complete(cmd.Context(), a, &r.Access); err != nil {
 				return err
@@ -54,9 +54,9 @@ func repoAddCommand(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case added:
-				sayLine(a.Out, "%q has been added to your repositories", r.Name)
+				printLine(a.Out, "%q has been added to your repositories", r.Name)
 			default:
-				sayLine(a.Out, "%q already exists with the same configuration, skipping", r.Name)
+				printLine(a.Out, "%q already exists with the same configuration, skipping", r.Name)
 			}
 			return nil
 		},
@@ -85,11 +85,11 @@ func retiredRepository(url string) string {
 	return ""
 }
 
-// indexTimeout bounds the download of one index. With none, only a server that falls silent ends it.
+// indexTimeout bounds the download of one index. Without it, a download fails only if the server stops sending.
 type indexTimeout struct{ time.Duration }
 
 func (t *indexTimeout) addFlags(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&t.Duration, "timeout", 0, "longest time for an index to download (default: as long as data keeps coming)")
+	cmd.Flags().DurationVar(&t.Duration, "timeout", 0, "maximum time to download an index (default: no limit while data arrives)")
 }
 
 func (t *indexTimeout) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -121,7 +121,7 @@ func repoListCommand(a *app) *cobra.Command {
 			}
 			return printAs(a.Out, format, items, func() error {
 				if len(list) == 0 {
-					sayLine(a.ErrOut, "no repositories to show")
+					printLine(a.ErrOut, "no repositories to show")
 					return nil
 				}
 				if noHeaders {
@@ -142,7 +142,7 @@ func repoUpdateCommand(a *app) *cobra.Command {
 		Use:     "update [NAME...]",
 		Aliases: []string{"up"},
 		Short:   "Download the latest index of each repository",
-		Long:    "Download the indexes of the named repositories, or of all. One that fails keeps its old index, and the exit code is 1.",
+		Long:    "Download the indexes of the named repositories, or of all. If a download fails, that repository keeps its old index and the exit code is 1.",
 		Example: `  kubectl release repo update
   kubectl release repo update podinfo`,
 		ValidArgsFunction: a.completeRepositories,
@@ -169,14 +169,14 @@ func repoUpdateCommand(a *app) *cobra.Command {
 			_ = group.Wait() // errs has them all
 			for i, r := range list {
 				if errs[i] == nil {
-					sayLine(a.Out, "Successfully got an update from the %q chart repository", r.Name)
+					printLine(a.Out, "Successfully got an update from the %q chart repository", r.Name)
 				}
 			}
 			return errors.Join(errs...)
 		},
 	}
 	timeout.addFlags(cmd)
-	cmd.Flags().Bool("fail-on-repo-update-fail", true, "Helm 3's name for what always holds")
+	cmd.Flags().Bool("fail-on-repo-update-fail", true, "accepted for Helm 3 scripts; it is always on")
 	_ = cmd.Flags().MarkDeprecated("fail-on-repo-update-fail", "a failed update always gives exit code 1")
 	return cmd
 }
@@ -194,7 +194,7 @@ func repoRemoveCommand(a *app) *cobra.Command {
 				return err
 			}
 			for _, name := range names {
-				sayLine(a.Out, "%q has been removed from your repositories", name)
+				printLine(a.Out, "%q has been removed from your repositories", name)
 			}
 			return nil
 		},

@@ -53,12 +53,12 @@ serve DIR as a chart repository.`,
 		},
 	}
 	cmd.Flags().StringVar(&url, "url", "", "address of the repository (default: relative URLs)")
-	cmd.Flags().StringVar(&merge, "merge", "", "index whose other versions are kept")
+	cmd.Flags().StringVar(&merge, "merge", "", "existing index file to merge into the new one")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON, which Helm reads faster")
 	return cmd
 }
 
-// readIndexOrNew takes a missing file for an empty index, so that a script's first run is like its later ones.
+// readIndexOrNew treats a missing file as an empty index, so that a script needs no special case for its first run.
 func readIndexOrNew(file string) (*index.Index, error) {
 	data, err := os.ReadFile(file)
 	if file == "" || errors.Is(err, fs.ErrNotExist) {

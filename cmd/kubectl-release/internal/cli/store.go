@@ -45,7 +45,7 @@ func (a *app) record(ctx context.Context, name string, version int) (*history.Re
 
 // addRevisionFlag adds --revision to a command whose first argument is a release.
 func (a *app) addRevisionFlag(cmd *cobra.Command, version *int) {
-	cmd.Flags().IntVar(version, "revision", 0, "the revision to show, in place of the latest")
+	cmd.Flags().IntVar(version, "revision", 0, "the revision to show, instead of the latest")
 	_ = cmd.RegisterFlagCompletionFunc("revision", a.completeRevisions)
 }
 
@@ -62,7 +62,7 @@ func (a *app) summarize(ctx context.Context, rows []view.Revision) error {
 				rows[i].Summary = *summary
 			} else if _, ok := errors.AsType[*history.CorruptError](err); ok {
 				rows[i].Info.Description, corrupt[i] = "The record is corrupt", err
-			} else if !errors.Is(err, history.ErrStale) { // trimmed since it was listed
+			} else if !errors.Is(err, history.ErrStale) { // deleted since it was listed
 				return err
 			}
 			return nil

@@ -32,7 +32,7 @@ func testCommand(a *app) *cobra.Command {
 	}
 	f.progress.addFlags(cmd)
 	cmd.Flags().BoolVar(&f.opts.Logs, "logs", false, "print the logs of the tests' pods")
-	cmd.Flags().DurationVar(&f.opts.Timeout, "timeout", 0, "limit on each test; 5m if not given")
+	cmd.Flags().DurationVar(&f.opts.Timeout, "timeout", 0, "maximum time for each test (default: 5m)")
 	cmd.Flags().StringSliceVar(&f.filters, "filter", nil, "name=TEST runs only that test, and !name=TEST leaves it out")
 	cmd.Flags().BoolVar(&f.hideNotes, "hide-notes", true, "do not print the chart's notes")
 	return cmd
@@ -48,7 +48,7 @@ func (f *testFlags) test(cmd *cobra.Command, a *app, name string) error {
 			return fmt.Errorf("--filter %s: write name=TEST or !name=TEST", filter)
 		}
 	}
-	outliveClosedPipe()
+	ignoreSIGPIPE()
 	display := f.progress.start(a)
 	defer display.Settle()
 	var logs []rollout.Container

@@ -53,17 +53,17 @@ func extractAll(archive *tar.Reader, dir string) error {
 			return err
 		}
 		if header.Size > maxUnpackedSize-size {
-			return fmt.Errorf("it holds more than the limit of %d MiB", maxUnpackedSize>>20)
+			return fmt.Errorf("it contains more than the limit of %d MiB", maxUnpackedSize>>20)
 		}
 		size += max(header.Size, 0)
 		if err := extract(archive, header, dir); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("it holds more than the limit of %d files", maxEntries)
+	return fmt.Errorf("it contains more than the limit of %d files", maxEntries)
 }
 
-// extract refuses links, as Helm does. With none, a local name cannot lead out of dir.
+// extract refuses links, as Helm does. Without links, a local name cannot point outside dir.
 func extract(content io.Reader, header *tar.Header, dir string) error {
 	path := filepath.Join(dir, header.Name)
 	switch {

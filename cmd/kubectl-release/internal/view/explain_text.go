@@ -14,7 +14,7 @@ import (
 const (
 	absentValue   = "·"
 	explainIndent = "  "
-	// longAnnotation is the most of an annotation that a terminal gets; last-applied prints all of it.
+	// longAnnotation is the maximum length of an annotation on a terminal. last-applied prints all of it.
 	longAnnotation = 600
 )
 
@@ -135,10 +135,10 @@ func (l Layout) patchLines(indent string, patch any) []string {
 	if patch == nil {
 		return nil
 	}
-	lines := strings.Split(Text(strings.TrimSuffix(glossedPatch(patch), "\n")), "\n")
+	lines := strings.Split(Text(strings.TrimSuffix(commentedPatch(patch), "\n")), "\n")
 	for i, line := range lines {
-		if code, gloss, found := strings.Cut(Clip(line, longLine), " # "); found {
-			lines[i] = indent + code + l.Style.Dim(" # "+gloss)
+		if code, comment, found := strings.Cut(Clip(line, longLine), " # "); found {
+			lines[i] = indent + code + l.Style.Dim(" # "+comment)
 		} else {
 			lines[i] = indent + code
 		}
@@ -146,19 +146,19 @@ func (l Layout) patchLines(indent string, patch any) []string {
 	return lines
 }
 
-// glossedPatch gives a patch as YAML, with a comment on each directive.
-func glossedPatch(patch any) string {
+// commentedPatch gives a patch as YAML, with a comment on each directive.
+func commentedPatch(patch any) string {
 	var node yaml.Node
 	if err := node.Encode(patch); err != nil {
 		return yamlText(patch)
 	}
-	gloss(&node)
+	commentDirectives(&node)
 	return yamlText(&node)
 }
 
-func gloss(node *yaml.Node) {
+func commentDirectives(node *yaml.Node) {
 	for _, child := range node.Content {
-		gloss(child)
+		commentDirectives(child)
 	}
 	if node.Kind != yaml.MappingNode {
 		return
@@ -178,7 +178,7 @@ func gloss(node *yaml.Node) {
 		case directive == "$deleteFromPrimitiveList":
 			key.LineComment = "deletes these values from the list"
 		case directive == "$retainKeys":
-			key.LineComment = "deletes every field here but these"
+			key.LineComment = "keeps only these fields, and deletes the others"
 		}
 	}
 }
@@ -210,7 +210,7 @@ func (l Layout) alternativeLines(alternatives []alternativeExplanation) []string
 	if len(alternatives) == 0 {
 		return nil
 	}
-	lines := []string{explainIndent + l.Style.Bold("With the same inputs")}
+	lines := []string{explainIndent + l.Style.Bold("What other methods would do")}
 	const indent = explainIndent + explainIndent + explainIndent
 	for _, a := range alternatives {
 		lines = append(lines, explainIndent+explainIndent+a.Name+l.Style.Dim(": "+a.Summary))
@@ -248,15 +248,15 @@ func (d difference) sentence(columns int) string {
 	ours, _ := valueCell(d.Ours, columns)
 	theirs, _ := valueCell(d.Theirs, columns)
 	if d.Rule == merge.RuleExclusive && d.Ours == nil {
-		return "would be left at " + theirs + ", so the server would refuse the object"
+		return "would stay as " + theirs + ", so the server would refuse the object"
 	}
 	switch d.action() {
 	case merge.Remove:
-		return "would be missing, in place of " + ours
+		return "would be missing, instead of " + ours
 	case merge.Add:
-		return "would be left at " + theirs
+		return "would stay as " + theirs
 	}
-	return "would be " + theirs + ", in place of " + ours
+	return "would be " + theirs + ", instead of " + ours
 }
 
 func (l Layout) ruleLines(rules []merge.Rule) []string {
@@ -273,4 +273,4 @@ func (l Layout) ruleLines(rules []merge.Rule) []string {
 	return Columns(rows)
 }
 
-const correctionRemark = "a correction: plain kubectl apply may decide otherwise"
+const correctionRemark = "this plugin's own rule: kubectl apply may give a different result"

@@ -71,14 +71,14 @@ func marked(mark byte, texts []string) []diffLine {
 		text = Text(text)
 		shown := Clip(text, longLine)
 		if mark != ' ' && shown != text {
-			shown += fmt.Sprintf(" (%d columns in all; -o unified shows them)", Width(text))
+			shown += fmt.Sprintf(" (%d columns in total; -o unified shows the whole line)", Width(text))
 		}
 		lines = append(lines, diffLine{mark, shown})
 	}
 	return lines
 }
 
-// replacedLines shows old lines and then their successors. Of two long lines, it shows each place where they differ.
+// replacedLines shows the old lines and then the new ones. For long lines, it shows only the parts that differ.
 func replacedLines(old, next []string) []diffLine {
 	var lines []diffLine
 	start := 0

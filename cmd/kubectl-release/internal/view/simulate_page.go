@@ -24,7 +24,7 @@ func SimulationPage(w io.Writer, events []rollout.Event) error {
 	for _, e := range events {
 		slots = max(slots, b.Ceiling, e.Pods.Total()+e.Pods.Terminating)
 	}
-	rows := []HTML{El("tr", El("th", "Step"), El("th", "Revision"), El("th", "Pods"), El("th", "Total"), El("th", "Available"), El("th", "The controller"))}
+	rows := []HTML{El("tr", El("th", "Step"), El("th", "Revision"), El("th", "Pods"), El("th", "Total"), El("th", "Available"), El("th", "What the controller does"))}
 	for i, e := range events {
 		rows = append(rows, stepRow(i+1, e, slots))
 	}
@@ -37,13 +37,13 @@ func SimulationPage(w io.Writer, events []rollout.Event) error {
 		El("div.controls", El("button.back", "Back"), El("button.play", "Play"), El("button.next", "Next"),
 			El("input", Attr{"type", "range"}, Attr{"aria-label", "Step"}, Attr{"max", fmt.Sprint(len(events) - 1)}, Attr{"value", "0"}),
 			El("span.position.dim")),
-		El("p", El("b.total"), El("span.dim", fmt.Sprintf(" ceiling %d = %s", b.Ceiling, ceilingSum(b)))), El("div.pods.all"),
-		El("p", El("b.available"), El("span.dim", fmt.Sprintf(" floor %d = %s", b.Floor, floorSum(b)))), El("div.pods.up"),
+		El("p", El("b.total"), El("span.dim", fmt.Sprintf(" ceiling %d = %s", b.Ceiling, ceilingFormula(b)))), El("div.pods.all"),
+		El("p", El("b.available"), El("span.dim", fmt.Sprintf(" floor %d = %s", b.Floor, floorFormula(b)))), El("div.pods.up"),
 		El("p.sentence", Attr{"aria-live", "polite"}),
 		El("p.legend.dim", legend, El("span.scale")))
 	return Page{
 		Title: "A rolling update of " + plural(b.Replicas, "replica"),
-		Subtitle: fmt.Sprintf("With maxSurge %s and maxUnavailable %s there are at most %s, and at least %d available.",
+		Subtitle: fmt.Sprintf("With maxSurge %s and maxUnavailable %s there are at most %s (the ceiling), and at least %d available (the floor).",
 			b.MaxSurge.Written, b.MaxUnavailable.Written, plural(b.Ceiling, "pod"), b.Floor),
 		Body:   []HTML{player, El("section.card", stepGraph(events)), El("section.card", El("table", rows))},
 		CSS:    simulateCSS,
