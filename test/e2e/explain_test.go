@@ -33,7 +33,7 @@ func TestExplainARelease(t *testing.T) {
 	explainSays(t, watched.Run("explain", "app", next, "--compare").Omits("ConfigMap/web", "].imagePullPolicy", "deployment.kubernetes.io/revision"),
 		"~ containers[app].image web:1 web:1 web:2 changed", "! containers[app].env[LOG].value info debug info reverted (live: kubectl-edit)",
 		"= containers[mesh] ·", "strategic merge patch", "$setElementOrder/containers: # the order", "Annotation before: {", "Annotation after: {",
-		"with no corrections = the same result", "in place of the live object - containers[mesh] would be missing",
+		"with no corrections = the same result", "replaces the live object with the manifest - containers[mesh] would be missing",
 		"+ Secret/web create", "- ServiceAccount/web delete", "1 object unchanged")
 	if writes := watched.Writes(); len(writes) > 0 {
 		t.Errorf("explain wrote: %v", writes)

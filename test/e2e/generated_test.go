@@ -147,7 +147,7 @@ func TestRegenerateReplacesOneSecret(t *testing.T) {
 	e.Run("install", "app", chart)
 	before := secretsOf(e)
 	for _, wrong := range []string{"Secret/absent", "Secret", "token", "ConfigMap/trust"} {
-		e.Fail("upgrade", "app", chart, "--regenerate", wrong).Says("names no Secret", "Secret/core, Secret/hook")
+		e.Fail("upgrade", "app", chart, "--regenerate", wrong).Says("does not name a Secret", "Secret/core, Secret/hook")
 	}
 	e.Run("upgrade", "app", chart, "--regenerate", "secret/token,Secret/hook").Says("Secret/token: token changes, because of --regenerate")
 	sameSecrets(t, e, before, "hook/key", "token/token")

@@ -71,12 +71,12 @@ func TestInputErrorsNameFileAndLine(t *testing.T) {
 		"a:\n  - x\n b: 1\n":            "bad.yaml:3: did not find expected key",
 		"  a: 1\nb: 2\n":                "bad.yaml:2: this line is outside the document",
 		"a: 1\npassword: *hunter2\n":    "bad.yaml:2: * refers to an unknown anchor",
-		"a: 1\nb: {{ hunter2 }}\n":      "bad.yaml:2: a table or list is used as a key",
+		"a: 1\nb: {{ hunter2 }}\n":      "bad.yaml:2: a map or list is used as a key",
 		"a: 1\nb: caf\xe9 au lait\n":    "bad.yaml:2: the text is not UTF-8",
 		"a:\u00a01\nb:\n  c: 1\n":       "bad.yaml:1: a no-break space",
 		"```yaml\na: 1\n```\n":          "bad.yaml:1: a Markdown fence",
 		"// note\n{\n \"a\": 1\n}":      "bad.yaml:1: a comment starts with #",
-		"image.tag=1\n":                 "bad.yaml:1: values must be a table",
+		"image.tag=1\n":                 "bad.yaml:1: values must be a map",
 		"a: 1\npassword: !!int hunter2": "bad.yaml:2: a value does not fit its !! tag",
 	} {
 		e.Fail("template", chart, "-f", e.File("bad.yaml", text)).Says(want).Omits("hunter2")
@@ -104,7 +104,7 @@ func TestInputThatNeverEnds(t *testing.T) {
 		`{{ define "x" }}{{ include "x" . }}{{ end }}{{ include "x" . }}`:                   "includes itself",
 		`{{ define "x" }}{{ template "x" . }}{{ end }}{{ template "x" . }}`:                 "maximum template depth",
 		`{{ tpl "{{ tpl . . }}" "{{ tpl . . }}" }}`:                                         "refers to itself",
-		`{{ range 1000000000000 }}` + strings.Repeat("x", 100) + `{{ end }}`:                "output passed 64 MiB",
+		`{{ range 1000000000000 }}` + strings.Repeat("x", 100) + `{{ end }}`:                "output is larger than 64 MiB",
 		`{{ range 1000000000000 }}{{ end }}`:                                                "steps",
 		`{{ range until 1000000000 }}{{ end }}`:                                             "more than 5000000 items",
 		`{{ repeat 100000000000 "x" }}`:                                                     "larger than 64 MiB",

@@ -77,7 +77,7 @@ func TestInspectPrintsWhatHelmPrints(t *testing.T) {
 
 	e.Delete("configmap/web")
 	e.Run("status", "web").Says("STATUS: deployed", "==> v1/Deployment", "UP-TO-DATE", "==> v1/Pod(related)", "Running", "web   (missing)", "Phase:          Succeeded", "Open <web>")
-	e.AsRole(testenv.Allow("list", "secrets")).Run("status", "web").Says("you may not read it")
+	e.AsRole(testenv.Allow("list", "secrets")).Run("status", "web").Says("you are not allowed to read it")
 	e.Fail("status", "nope").Says("release: not found", "list --all-namespaces")
 	e.Fail("get", "values", "web", "--revision", "9").Says("has no revision 9")
 	e.Fail("get", "value", "web")

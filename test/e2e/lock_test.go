@@ -139,7 +139,7 @@ func TestAFrozenHolderCannotOverwriteItsSuccessor(t *testing.T) {
 				e.Eventually("the write to "+at.path, reached.Load)
 				holder.Signal(syscall.SIGSTOP)
 				close(frozen)
-				e.Run("upgrade", "web", chart, "--set", "v=c").Says("Took web over")
+				e.Run("upgrade", "web", chart, "--set", "v=c").Says("Took over the lock on web")
 				thaw()
 				holder.Signal(syscall.SIGCONT)
 				holder.Wait().Exits(1).Says("taken over")
@@ -166,7 +166,7 @@ func TestFourUpgradesAtOnce(t *testing.T) {
 			if result := rival.Wait(); result.Code == 0 {
 				winners += "abcd"[i : i+1]
 			} else {
-				result.Exits(1).Says("(pid ", "holds web")
+				result.Exits(1).Says("(pid ", "has locked web")
 			}
 		}
 		last := e.Field("configmap/shared", "{.data.edition}")
@@ -194,7 +194,7 @@ func TestEveryWriterRespectsTheLock(t *testing.T) {
 	}
 	e.Run("status", "web").Says("pending-upgrade", "LOCK: ")
 	for _, rival := range rivals {
-		rival.Wait().Exits(1).Says("holds web", "still running")
+		rival.Wait().Exits(1).Says("has locked web", "still running")
 	}
 	holder.Signal(syscall.SIGINT)
 	holder.Wait().Exits(130)
@@ -211,7 +211,7 @@ func TestHelmsPendingRevisionNeedsForceUnlock(t *testing.T) {
 	helm := e.Spawn(testenv.Tool(t, "helm"), "upgrade", "web", chart, "--set", "v=b,image=web:never-ready", "--wait")
 	e.Await("deployment/web", "{.spec..image}", "web:never-ready")
 	helm.Kill()
-	e.Fail("upgrade", "web", chart, "--set", "v=c").Says("Helm holds web", "has been pending-upgrade for", "--force-unlock")
+	e.Fail("upgrade", "web", chart, "--set", "v=c").Says("Helm has locked web", "has been pending-upgrade for", "--force-unlock")
 	e.Run("upgrade", "web", chart, "--set", "v=c", "--force-unlock")
 	expectEdition(t, e, "c")
 	expectRevisions(t, e, "1:superseded 2:failed 3:deployed")

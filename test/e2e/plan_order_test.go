@@ -37,7 +37,7 @@ func TestOrderedDeploys(t *testing.T) {
 			before(e, "/deployments/web", func() { safetyExpectExists(t, e, false, "configmap/last") }).Run("uninstall", "app")
 		},
 		"an unknown name": func(t *testing.T, e *testenv.Env) {
-			safetyWritesNothing(t, e, 1, deploying(e, "", aDeployment("web", "web:1", 1, needsDB))...).Says("no object of this release")
+			safetyWritesNothing(t, e, 1, deploying(e, "", aDeployment("web", "web:1", 1, needsDB))...).Says("not an object of this release")
 		},
 	}.run(t)
 }

@@ -147,9 +147,9 @@ func TestNothingThatRunsIsDeletedInVain(t *testing.T) {
 func TestAnUndoDestroysNothing(t *testing.T) {
 	web, bad := aDeployment("web", "web:1", 1), aDeployment("web", badImage, 1)
 	scenarios{
-		"a database that may yet start": func(_ *testing.T, e *testenv.Env) {
+		"a database that may still start": func(_ *testing.T, e *testenv.Env) {
 			e.Run(deploying(e, "", aDatabase("db:16"))...)
-			e.Fail(deploying(e, "--timeout=3s", aDatabase("db:17-starts-after-600s"))...).Says("may yet start", "kubectl release rollback app 1")
+			e.Fail(deploying(e, "--timeout=3s", aDatabase("db:17-starts-after-600s"))...).Says("may still start", "kubectl release rollback app 1")
 			e.Expect("statefulset/db", imagePath, "db:17-starts-after-600s")
 		},
 		"one that starts during a rollback hook": func(_ *testing.T, e *testenv.Env) {
@@ -158,7 +158,7 @@ func TestAnUndoDestroysNothing(t *testing.T) {
 				e.Patch("statefulset/db", inApp("db:17", ""))
 				e.Delete("pod/db-0")
 				e.Await("pod/db-0", "{.spec.containers[0].image} {.status.phase}", "db:17 Running")
-			}).Fail(deploying(e, "", aDatabase(badImage))...).Says("The undo was stopped", "has run on a persistent claim")
+			}).Fail(deploying(e, "", aDatabase(badImage))...).Says("The undo was stopped", "has run on a PersistentVolumeClaim")
 			e.Expect("statefulset/db", imagePath, "db:17")
 		},
 		"an older claim under a retention policy": func(_ *testing.T, e *testenv.Env) {
@@ -227,7 +227,7 @@ func TestALateRenewalIsNoSignOfLife(t *testing.T) {
 	e.Eventually("a renewal is on its way", renewing.Load)
 	holder.Signal(syscall.SIGSTOP)
 	rival := e.Start(deploying(e, "", aDeployment("web", "web:3", 1))...)
-	rival.Await("sign of life")
+	rival.Await("whether it renews the lock")
 	close(land)
-	rival.Wait().Exits(0).Says("Took app over")
+	rival.Wait().Exits(0).Says("Took over the lock on app")
 }

@@ -204,7 +204,7 @@ func TestFailedUpdateKeepsTheCachedIndex(t *testing.T) {
 	})
 	s.publish(e, "web", "1.0.0")
 	e.Run("repo", "add", "r", s.URL)
-	for name, message := range map[string]string{"page": "not a repository index", "cut": "broke off", "huge": "limit of 512 MiB"} {
+	for name, message := range map[string]string{"page": "not a repository index", "cut": "download was interrupted", "huge": "limit of 512 MiB"} {
 		fault.Store(name)
 		e.Fail("repo", "update").Says(`"r"`, message)
 	}

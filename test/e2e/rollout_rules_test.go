@@ -205,7 +205,7 @@ func TestExplicitWait(t *testing.T) {
 			p = e.Start(deploying(e, "--wait", patched(gadget, readiness(`["{.level} >= 4"]`)))...)
 			p.Await("Waiting until {.level} >= 4")
 			e.Patch(ref, "status: {level: -1}", "status")
-			p.Wait().Exits(1).Says("condition for failure: {.level} < 0")
+			p.Wait().Exits(1).Says("failure condition: {.level} < 0")
 		},
 		"a bad expression": func(t *testing.T, e *testenv.Env) {
 			p := e.Proxy(nil)

@@ -113,13 +113,13 @@ func TestUndoThatCouldDoHarm(t *testing.T) {
 	}
 	scenarios{
 		"a database has run on its claim": func(_ *testing.T, e *testenv.Env) {
-			upgrade(e, "", aDatabase("db:1"), aDatabase("db:2-crashes")).Says("keeps crashing", "persistent claim", command)
+			upgrade(e, "", aDatabase("db:1"), aDatabase("db:2-crashes")).Says("keeps crashing", "PersistentVolumeClaim", command)
 			e.Expect("statefulset/db", imagePath, "db:2-crashes")
 			e.Run("rollback", "app", "1")
 			e.Expect("statefulset/db", "{.status.readyReplicas}", "1")
 		},
 		"a database is fine, and another workload fails": func(_ *testing.T, e *testenv.Env) {
-			upgrade(e, "", aDatabase("db:1"), aDatabase("db:2"), aDeployment("web", "web:crashes", 1)).Says("persistent claim", command)
+			upgrade(e, "", aDatabase("db:1"), aDatabase("db:2"), aDeployment("web", "web:crashes", 1)).Says("PersistentVolumeClaim", command)
 		},
 		"a database is downgraded on request": func(_ *testing.T, e *testenv.Env) {
 			upgrade(e, "--rollback-on-failure", aDatabase("db:1"), aDatabase("db:2-crashes")).Says("rolled back")
@@ -140,7 +140,7 @@ func TestUndoThatCouldDoHarm(t *testing.T) {
 			}
 			e.Run(deploying(e, "", on("web:1", ""), aClaim("data", "1Gi"))...)
 			e.Fail(deploying(e, "", on("web:2-crashes", ", readOnly: true"), aClaim("data", "1Gi"))...).Says("rolled back")
-			e.Fail(deploying(e, "", on("web:2-crashes", ""), aClaim("data", "1Gi"))...).Says("persistent claim", "kubectl release rollback app 3")
+			e.Fail(deploying(e, "", on("web:2-crashes", ""), aClaim("data", "1Gi"))...).Says("PersistentVolumeClaim", "kubectl release rollback app 3")
 		},
 		"a first install stays": func(_ *testing.T, e *testenv.Env) {
 			e.Fail(deploying(e, "", aDeployment("web", badImage, 1))...).Says("kubectl release uninstall app")
@@ -217,7 +217,7 @@ func TestInterruptedDeploy(t *testing.T) {
 			p.Signal(signal)
 			p.Wait().Exits(130).Says("interrupted")
 			expectStatuses(e, "deployed failed")
-			e.Run(deploying(e, "", aDeployment("web", "web:3", 1))...).Omits("sign of life")
+			e.Run(deploying(e, "", aDeployment("web", "web:3", 1))...).Omits("whether it renews the lock")
 		}
 	}
 	slow := aDeployment("web", "web:2-never-ready", 1)

@@ -181,7 +181,7 @@ func TestRolloutSparesTheHealthy(t *testing.T) {
 			e.Run(deploying(e, "--wait=false", broken, aDeployment("web", "web:1", 1))...)
 			e.Await("deployment/broken", "{.status.replicas}", "1")
 			e.Run(deploying(e, "", broken, aDeployment("web", "web:2", 1))...).Says("Deployment/broken (not waited for)")
-			e.Fail(deploying(e, "--wait", broken, aDeployment("web", "web:3", 1))...).Says("did not touch Deployment/broken")
+			e.Fail(deploying(e, "--wait", broken, aDeployment("web", "web:3", 1))...).Says("did not change Deployment/broken")
 			e.Expect("deployment/web", imagePath, "web:3")
 		},
 	}.run(t)
@@ -222,7 +222,7 @@ func TestRolloutIgnoresNodesThatAreDown(t *testing.T) {
 	e.Create("{apiVersion: v1, kind: Node, metadata: {name: down}}")
 	e.Patch("node/down", "spec: {taints: null}")
 	e.Run(deploying(e, "", aDaemonSet("web", "web:1"))...).Says("3 of 4 updated and available; 1 node is down")
-	e.Run(deploying(e, "", aDaemonSet("web", "web:2"))...).Says("held by 1 node that is down and uses up the budget")
+	e.Run(deploying(e, "", aDaemonSet("web", "web:2"))...).Says("held by 1 node that is down and uses up maxUnavailable or maxSurge")
 	e.Run(deploying(e, "", aDaemonSet("web", "web:3", "spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 2}}}"))...).Says("3 of 4 updated and available")
 }
 

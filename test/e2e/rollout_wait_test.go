@@ -43,7 +43,7 @@ func TestWaitFlags(t *testing.T) {
 			e.Run(deploying(e, "--wait=false", aDeployment("web", "web:never-pulls", 1))...)
 		},
 		"--wait for a claim": func(_ *testing.T, e *testenv.Env) {
-			e.Fail(deploying(e, "--wait --timeout 1s", aClaim("data", "1Gi", "spec: {storageClassName: absent}"))...).Says("timed out after 1s: the claim is not bound")
+			e.Fail(deploying(e, "--wait --timeout 1s", aClaim("data", "1Gi", "spec: {storageClassName: absent}"))...).Says("timed out after 1s: the PersistentVolumeClaim is not bound")
 		},
 		"--wait for a load balancer": func(_ *testing.T, e *testenv.Env) {
 			e.Fail(deploying(e, "--wait --timeout 3s", loadBalancer)...).Says("timed out after 3s: the load balancer has no address")

@@ -74,7 +74,7 @@ func TestCRDsThatAreNotOursAreLeft(t *testing.T) {
 	e.Run("install", "owner", e.Manifest(w.definition("v1", "size")))
 	chart := e.Chart(testenv.Files{"crds/w.yaml": w.definition("v1", "size", "color"), "templates/a.yaml": safetyConfig("{{ .Release.Name }}", "1")})
 	e.Run("install", "guest", chart).Says(`belongs to release "owner"`)
-	e.AsRole(testenv.Allow("*", "secrets,configmaps")).Run("install", "tenant", chart).Says("you may not")
+	e.AsRole(testenv.Allow("*", "secrets,configmaps")).Run("install", "tenant", chart).Says("you are not allowed to")
 	e.Expect(w.crd, safetyColorType, "")
 	safetyExpectExists(t, e, true, "configmap/guest", "configmap/tenant")
 }

@@ -36,7 +36,7 @@ func TestPlanNamesClaimsThatScalingTakes(t *testing.T) {
 	manifest := e.Manifest(safetyDatabase("db", "1Gi") + "  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n")
 	e.Run("install", "app", manifest)
 	e.Patch("statefulset/db", "spec: {replicas: 3}")
-	e.Try("diff", "app", manifest).Says("deletes the claims of 2 of its 3 pods")
+	e.Try("diff", "app", manifest).Says("deletes the PVCs of 2 of its 3 pods")
 }
 
 func TestWhatTheReleaseStillNeedsIsNotPruned(t *testing.T) {
@@ -103,7 +103,7 @@ func TestRecreateOfAClaimInUseIsRefused(t *testing.T) {
 	e := testenv.New(t)
 	e.Run("install", "app", e.Manifest(safetyClaim("data", "2Gi"), safetyWriter("data")))
 	args := []string{"upgrade", "app", e.Manifest(safetyClaim("data", "1Gi"), safetyWriter("data")), "--recreate=pvc/data", "--delete-data"}
-	safetyWritesNothing(t, e, 1, args...).Says("cannot go while Pod/web-", "scale")
+	safetyWritesNothing(t, e, 1, args...).Says("cannot be deleted while Pod/web-", "scale")
 	e.Patch("deployment/web", "spec: {replicas: 0}")
 	e.Eventually("the pod has gone", func() bool { return len(e.List("pods")) == 0 })
 	e.Run(args...)
@@ -223,8 +223,8 @@ func TestUndoOfARenamedWorkloadDoesNoHarm(t *testing.T) {
 	}
 	migration := "---\n" + safetyJob("{name: migrate, annotations: {helm.sh/hook: pre-upgrade}}", "job:1", "")
 	for name, c := range map[string]struct{ next, says string }{
-		"renamed":    {database("new", "db:2-crashes"), "has run on a persistent claim"},
-		"relabelled": {strings.ReplaceAll(database("db", "db:2-crashes"), "app: db", "app: new"), "has run on a persistent claim"},
+		"renamed":    {database("new", "db:2-crashes"), "has run on a PersistentVolumeClaim"},
+		"relabelled": {strings.ReplaceAll(database("db", "db:2-crashes"), "app: db", "app: new"), "has run on a PersistentVolumeClaim"},
 		"migrated":   {database("new", "db:2-never-pulls") + migration, "may have migrated"},
 		"never ran":  {database("new", "db:2-never-pulls"), "rolled back to revision 1"},
 	} {

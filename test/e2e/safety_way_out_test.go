@@ -111,5 +111,5 @@ func TestCRDThatCannotBeAppliedSaysWhy(t *testing.T) {
 	e.Fail("upgrade", "app", chart(w.definition("v1", "color"), "color: red")).Says("Its CRD is left as it is", "--force-crds")
 
 	e.DeleteLater(strings.Replace(w.crd, "widgets", "gadgets", 1))
-	e.Fail("upgrade", "app", chart(strings.ReplaceAll(crd, "widgets", "gadgets"), "size: m")).Says("names clash", "already in use")
+	e.Fail("upgrade", "app", chart(strings.ReplaceAll(crd, "widgets", "gadgets"), "size: m")).Says("names conflict", "already in use")
 }

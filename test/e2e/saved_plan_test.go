@@ -90,8 +90,8 @@ func TestASavedPlanIsDeployedOnlyAsItWasSaved(t *testing.T) {
 		return append([]string{"upgrade", "app", chart, "--plan", file, "--wait=false", "--set", values}, more...)
 	}
 	for flag, want := range map[string]string{
-		"--set=tag=3":                "~ Deployment/web containers[app].image: not as saved",
-		"--set=password=third-hunt4": "~ Secret/db data.password: not as saved",
+		"--set=tag=3":                "~ Deployment/web containers[app].image: differs from the saved plan",
+		"--set=password=third-hunt4": "~ Secret/db data.password: differs from the saved plan",
 		"--set=host=other":           "+ Secret/db data.url: not in the saved plan",
 		"--set=migration=m2":         "~ the manifest of the pre-install, pre-upgrade hook ConfigMap/migrate-",
 		"--set=old=true":             "- delete ConfigMap/old: only in the saved plan",

@@ -117,7 +117,7 @@ func TestServerSideApply(t *testing.T) {
 			e.Run(deploying(e, "", mergeApp(""))...)
 			safetyWritesNothing(t, e, 1, deploying(e, onServer, twice)...).Says("duplicate entries")
 			safetyWritesNothing(t, e, 1, deploying(e, onServer, mergeApp("imagePolicy: Always"))...).Says("imagePolicy")
-			safetyWritesNothing(t, e, 1, deploying(e, onServer+" --force-replace", mergeApp(""))...).Says("Leave one of the two")
+			safetyWritesNothing(t, e, 1, deploying(e, onServer+" --force-replace", mergeApp(""))...).Says("Use only one of the two")
 		},
 	}.run(t)
 }

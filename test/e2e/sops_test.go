@@ -77,7 +77,7 @@ func TestCiphertextIsNeverDeployed(t *testing.T) {
 		return e.Fail(append([]string{"install", "web"}, args...)...).Omits(sopsPassword)
 	}
 	install(e.WithEnv("PATH="+t.TempDir()), chart, "-f", file).Says("v.yaml", "sops program is not on PATH")
-	install(bare.SOPS().Env, chart, "-f", file).Says("v.yaml", "no key that opens it")
+	install(bare.SOPS().Env, chart, "-f", file).Says("v.yaml", "no key that can decrypt it")
 	install(e, chart, "-f", e.File("edited.yaml", strings.Replace(encrypted, "_unencrypted: a", "_unencrypted: b", 1))).Says("was changed")
 	install(e, chart, "-f", e.File("added.yaml", "other: "+sopsPassword+"\n"+encrypted)).Says("was changed")
 	install(e, chart, "-f", "secrets://missing.yaml").Says("missing.yaml")

@@ -19,7 +19,7 @@ func rollingOf(name string, replicas int, pods rollout.Pods) rollout.Event {
 	quarter := rollout.Limit{Written: "25%", Pods: replicas / 4}
 	return rollout.Event{Blocking: true, Progress: rollout.Progress{
 		Ref: kube.Ref{Group: "apps", Kind: "Deployment", Name: name}, State: rollout.Waiting, From: "6", To: "7", Pods: pods,
-		Message: "Holding: an old pod can go once a new one is available.",
+		Message: "Holding: an old pod can stop once a new one is available.",
 		Budget: rollout.Budget{Strategy: rollout.RollingUpdate, Replicas: replicas, MaxSurge: quarter, MaxUnavailable: quarter,
 			Ceiling: replicas + quarter.Pods, Floor: replicas - quarter.Pods},
 	}}
@@ -32,7 +32,7 @@ Deployment/web   pod template 6 → 7                                         14
   pods       ●●●◐◐◐◐○○○│◌    10   ceiling 10 = 8 + maxSurge 2 (25%)
   available  ●●●○○○│··        6   floor    6 = 8 − maxUnavailable 2 (25%)
   ● 3 new  ◐ 4 starting  ○ 3 old  ◌ 1 terminating
-  Holding: an old pod can go once a new one is available.`)
+  Holding: an old pod can stop once a new one is available.`)
 }
 
 func TestOneStuckPodInAThousandIsSeen(t *testing.T) {
@@ -99,7 +99,7 @@ func TestLogHasOneLineForEachChange(t *testing.T) {
 ✓ pre-upgrade hook Job/migrate   0.0s
 ✓ Applied 2 objects
 Deployment/web: ceiling 5 = 4 + maxSurge 1 (25%); floor 3 = 4 − maxUnavailable 1 (25%)
-  0.0s Deployment/web: 2 starting, 3 old; pods 5 (max 5), available 3 (min 3). Holding: an old pod can go once a new one is available.
+  0.0s Deployment/web: 2 starting, 3 old; pods 5 (max 5), available 3 (min 3). Holding: an old pod can stop once a new one is available.
 ✗ Deployment/web failed: it crashes
   Pod web-1
     container app: image web:2; exit code 1
