@@ -1,8 +1,9 @@
 // Package gctune tunes the garbage collector for a program that runs for a moment. Import it for its effect.
 //
 // By default the first collection starts at 4 MB, before main does, and a render causes several more while the heap
-// is still tiny. Here each cycle waits for at least headroom of new objects. A large heap is collected as usual, so
-// the peak grows by no more than that. GOGC, if set, overrides this.
+// is still tiny. Here a small heap may grow by at least leastGrowth between two cycles. By default a large heap
+// doubles; here it grows by half, so that a chart with large CRDs needs no more memory than in Helm. GOGC, if set,
+// overrides this.
 package gctune
 
 import (
@@ -13,7 +14,9 @@ import (
 )
 
 const (
-	headroom = 8 << 20
+	leastGrowth = 8 << 20
+	// largeHeap is the size from which a heap no longer doubles.
+	largeHeap = 20 << 20
 	// heapUnit is the heap at which the runtime first collects with GOGC=100. It scales with the percentage.
 	heapUnit = 4 << 20
 )
@@ -35,7 +38,8 @@ func pace(live uint64) {
 
 func percent(live uint64) int {
 	if live == 0 {
-		return 100 * (headroom + heapUnit) / heapUnit
+		return 100 * (leastGrowth + heapUnit) / heapUnit
 	}
-	return int(max(100, 100*headroom/max(live, heapUnit)))
+	growth := max(leastGrowth, min(live, largeHeap), live/2)
+	return int(100 * growth / max(live, heapUnit))
 }

@@ -42,11 +42,11 @@ func send(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 		}
 	case step.Verb == plan.VerbReplace: // the body has the resourceVersion, since a PUT of some kinds needs one
 		e.After, e.Err = client.Update(ctx, step.Resource, step.Body, opts)
-	case step.DryRun:
-		e.Err = client.Check(ctx, step.Resource, step.Body, opts)
-	case ref.RunsOnce():
+	case ref.RunsOnce() && !step.DryRun:
 		e.After, e.Err = createOnce(ctx, client, step)
 	default:
+		// Nothing compares a CRD from crds/ with what was stored, since no undo touches it.
+		opts.MetadataOnly = step.DryRun || step.Change.FromCRDs
 		e.After, e.Err = client.Create(ctx, step.Resource, step.Body, opts)
 	}
 	return e

@@ -77,13 +77,27 @@ func (r *Run) awaitEstablished(ctx context.Context, step plan.Step) error {
 		return established || clash != ""
 	}
 	var err error
-	if stored, _ := r.Journal().Applied(step.Change); !settled(stored) {
+	if stored, _ := r.Journal().Applied(step.Change); !settled(stored) && !r.isServedSoon(ctx, step.Change.Desired) {
 		err = r.await(ctx, step, "become established", settled)
 	}
 	if clash != "" {
 		return fmt.Errorf("its names conflict with another CRD's: %s", clash)
 	}
 	return err
+}
+
+// isServedSoon asks discovery, which lists a CRD's kind once it is established. A watch would download the whole CRD
+// again for each change of its status, so that is left for one that takes long, to find out why.
+func (r *Run) isServedSoon(ctx context.Context, crd *kube.Object) bool {
+	ctx, cancel := context.WithTimeout(ctx, min(r.timeout(), 3*time.Second))
+	defer cancel()
+	resources := plan.ResourcesOf(crd)
+	for len(resources) > 0 && !r.reader.client.Serves(ctx, resources[0]) {
+		if kube.Sleep(ctx, 20*time.Millisecond) != nil {
+			return false
+		}
+	}
+	return len(resources) > 0
 }
 
 // awaitEarlierHook waits for a Job or a Pod that an earlier run has left running. How that ends does not matter.

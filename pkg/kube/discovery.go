@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apidiscovery "k8s.io/api/apidiscovery/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 )
@@ -62,6 +63,13 @@ func (c *Client) Rediscover(ctx context.Context) (*Discovery, error) {
 	c.discovery = nil
 	c.discoveryMu.Unlock()
 	return c.Discover(ctx)
+}
+
+// Serves reports whether the cluster says, at this moment, that it serves a resource of a named group.
+func (c *Client) Serves(ctx context.Context, res Resource) bool {
+	var list metav1.APIResourceList
+	err := c.getJSON(ctx, Request{Path: "/apis/" + res.APIVersion()}, &list)
+	return err == nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == res.Plural })
 }
 
 func (c *Client) getJSON(ctx context.Context, req Request, into any) error {

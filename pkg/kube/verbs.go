@@ -55,6 +55,9 @@ type WriteOptions struct {
 	Apply bool
 	// Once is as in Request.
 	Once bool
+	// MetadataOnly spares the server and us the echo of a large object. A create then returns the object as it was
+	// sent, with its metadata as stored.
+	MetadataOnly bool
 }
 
 // Query returns the options as URL parameters.
@@ -120,20 +123,6 @@ func (c *Client) Create(ctx context.Context, res Resource, obj *Object, opts Wri
 	return c.write(ctx, http.MethodPost, res.Path(obj.GetNamespace(), ""), obj, opts)
 }
 
-// Check is Create for a caller that needs only the verdict, as of a dry run. It avoids sending the object back.
-func (c *Client) Check(ctx context.Context, res Resource, obj *Object, opts WriteOptions) error {
-	if opts.Apply {
-		_, err := c.Create(ctx, res, obj, opts)
-		return err
-	}
-	body, err := json.Marshal(obj.Object)
-	if err != nil {
-		return fmt.Errorf("encode %s: %w", RefOf(obj), err)
-	}
-	_, err = c.DoOrPlain(ctx, Request{Method: http.MethodPost, Path: res.Path(obj.GetNamespace(), ""), Query: opts.Query(), Body: body, Accept: AcceptMetadata})
-	return err
-}
-
 // Update replaces obj and returns it as stored.
 func (c *Client) Update(ctx context.Context, res Resource, obj *Object, opts WriteOptions) (*Object, error) {
 	return c.write(ctx, http.MethodPut, res.Path(obj.GetNamespace(), obj.GetName()), obj, opts)
@@ -180,7 +169,16 @@ func (c *Client) write(ctx context.Context, method, path string, obj *Object, op
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", RefOf(obj), err)
 	}
-	return c.object(ctx, Request{Method: method, Path: path, Query: opts.Query(), Body: body, Once: opts.Once})
+	req := Request{Method: method, Path: path, Query: opts.Query(), Body: body, Once: opts.Once}
+	if !opts.MetadataOnly {
+		return c.object(ctx, req)
+	}
+	req.Accept = AcceptMetadata
+	reply, err := c.object(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return &Object{Object: nested.With(obj.Object, reply.Object["metadata"], "metadata")}, nil
 }
 
 func (c *Client) object(ctx context.Context, req Request) (*Object, error) {
