@@ -310,17 +310,58 @@ func TestHundredsOfIdleValuesTakeFewRenders(t *testing.T) {
 	}
 	old := revision{data: "p: v{{ .Values.k77 }}"}
 	in := upgrade(t, old, revision{given: given.String()}.over(old), false)
-	var renders atomic.Int64
-	render := in.Render
-	in.Render = func(trial chart.Trial) (map[string]chart.TrialFile, error) {
-		renders.Add(1)
-		return render(trial)
-	}
+	renders := countRenders(&in)
 	report := cause.Find(in)
 	got := describe(report.Field(kube.Ref{Kind: "ConfigMap", Name: "a"}, merge.Field{Path: "data.p"}))
 	if got != "value k77 f:78" || len(report.NoEffect) != 499 || renders.Load() > 40 {
 		t.Errorf("got %q and %d idle values in %d renders", got, len(report.NoEffect), renders.Load())
 	}
+}
+
+func TestValuesOfDifferentObjectsShareTheirRenders(t *testing.T) {
+	t.Parallel()
+	const count = 150
+	const each = `{{ range $name, $v := .Values.items }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ $name }}}, data: {p: "{{ $v.p }}", q: "{{ $v.q }}", all: "{{ $.Values.all }}"}}
+{{ end }}`
+	given := func(version int) string {
+		text := fmt.Sprintf("all: %d\nitems:\n", version)
+		for i := range count {
+			unused := 0
+			if i%50 == 0 {
+				unused = version
+			}
+			text += fmt.Sprintf("  c%03d: {p: %d, q: %[2]d, unused: %d}\n", i, version, unused)
+		}
+		return text
+	}
+	old := revision{data: "p: v", files: map[string]string{"templates/each.yaml": each}, given: given(1)}
+	in := upgrade(t, old, revision{given: given(2)}.over(old), false)
+	renders := countRenders(&in)
+	report := cause.Find(in)
+	for i := range count {
+		name := fmt.Sprintf("c%03d", i)
+		for field, want := range map[string]string{
+			"p": fmt.Sprintf("value items.%s.p f:%d", name, i+3), "q": fmt.Sprintf("value items.%s.q f:%d", name, i+3), "all": "value all f:1",
+		} {
+			if got := describe(report.Field(kube.Ref{Kind: "ConfigMap", Name: name}, merge.Field{Path: "data." + field})); got != want {
+				t.Errorf("%s of %s: got %q, want %q", field, name, got, want)
+			}
+		}
+	}
+	if len(report.NoEffect) != 3 || renders.Load() > count {
+		t.Errorf("got the idle values %q in %d renders", describe(report.NoEffect), renders.Load())
+	}
+}
+
+func countRenders(in *cause.Input) *atomic.Int64 {
+	renders, render := new(atomic.Int64), in.Render
+	in.Render = func(trial chart.Trial) (map[string]chart.TrialFile, error) {
+		renders.Add(1)
+		return render(trial)
+	}
+	return renders
 }
 
 func TestFailingTrialsShowNothing(t *testing.T) {

@@ -63,11 +63,10 @@ func differingFiles(a, b trial, among map[string]bool) map[string]bool {
 	return differing
 }
 
-// maxGroups is the number of trials into which one step of a search divides its changes.
-const maxGroups = 12
+// maxAlone is the number of changes up to which each gets a trial of its own.
+const maxAlone = 12
 
-// search finds what each of some changes does to the files, by flipping it alone. Many changes go in groups first,
-// so that each is tried only on the files that its group affects, if there are any.
+// search finds what each of some changes does to the files, by flipping it alone.
 func (f *finder) search(from trial, changes []int, files map[string]bool) {
 	for _, found := range f.tryEach(from, changes, files) {
 		f.matters[found.change] = true
@@ -89,25 +88,27 @@ type finding struct {
 }
 
 func (f *finder) tryEach(from trial, changes []int, files map[string]bool) []finding {
-	if len(files) == 0 || len(changes) == 0 {
+	switch {
+	case len(files) == 0:
 		return nil
+	case len(changes) > maxAlone:
+		return f.tryInGroups(from, changes, files)
 	}
-	size := 1
-	if len(changes) > maxGroups {
-		size = max(maxGroups/2, (len(changes)+maxGroups-1)/maxGroups)
-	}
-	findings, _ := parallel.Map(slices.Collect(slices.Chunk(changes, size)), func(group []int) ([]finding, error) {
+	return eachInParallel(changes, func(change int) []finding {
 		other := f.earlier
 		if len(f.changes) > 1 {
-			other = f.run(from, group, files)
+			other = f.run(from, []int{change}, files)
 		}
-		affected := differingFiles(from, other, files)
-		if len(group) > 1 || len(affected) == 0 {
-			return f.tryEach(from, group, affected), nil
+		if d := f.difference(from, other, files); len(d.files) > 0 {
+			return []finding{{change, d}}
 		}
-		return []finding{{group[0], f.difference(from, other, affected)}}, nil
+		return nil
 	})
-	return slices.Concat(findings...)
+}
+
+func eachInParallel[T, R any](items []T, work func(T) []R) []R {
+	results, _ := parallel.Map(items, func(item T) ([]R, error) { return work(item), nil })
+	return slices.Concat(results...)
 }
 
 // difference is where two renders disagree, as far as it concerns the objects that have effects.
@@ -143,7 +144,9 @@ func (f *finder) between(a, b objects, failed map[string]bool) difference {
 	d := difference{fields: map[kube.Ref][]merge.Field{}, failed: failed}
 	for key := range f.effects {
 		// Both ways, since to drop a field that has the server's default is no change, and to add it may be one.
-		d.fields[key] = append(f.compare(key, a, b), f.compare(key, b, a)...)
+		if fields := append(f.compare(key, a, b), f.compare(key, b, a)...); len(fields) > 0 {
+			d.fields[key] = fields
+		}
 	}
 	return d
 }

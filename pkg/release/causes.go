@@ -46,22 +46,51 @@ func (d *deploy) causes(ctx context.Context, op *operation, in *input, regenerat
 	return report
 }
 
-// upgradeFrom fills in what a record says of the revision before an upgrade. templates is the new chart's digest.
-func (d *deploy) upgradeFrom(before *history.Record, upgrade cause.Input, templates string) cause.Input {
-	objects, _ := d.decoder.recorded(before) // the plan has read them
-	release := upgrade.After.Release
-	release.Revision, release.IsInstall, release.IsUpgrade = before.Version, before.Version == 1, before.Version > 1
-	old := &chart.Chart{Metadata: before.Chart.Metadata, Values: before.Chart.Values}
-	upgrade.Before = cause.Side{Chart: old, Values: before.Config, Origins: before.Extra.Origins, Release: release, Objects: d.withHooks(objects, before)}
-	upgrade.SameTemplates = before.Extra.Templates == templates
-	if sources := before.StoredSources(); sources != nil {
-		old.Templates, old.Files, upgrade.FilesKnown = sources.Templates, sources.Files, true
+// recordedCauses finds out what is behind the changes from one stored revision to another. It returns nil if the
+// later record has no chart to render.
+func (r *Release) recordedCauses(ctx context.Context, kinds *kube.Discovery, before, after *history.Record, schemas map[kube.Ref]*merge.Schema) *cause.Report {
+	side, filesKnown := r.recordedSide(after)
+	if !filesKnown {
+		return nil
 	}
+	// No record holds subcharts. A template that needs one fails, which leaves its causes open.
+	side.Chart.Metadata = new(*side.Chart.Metadata)
+	side.Chart.Metadata.Dependencies = nil
+	prepared, err := chart.Prepare(side.Chart, side.Values, chart.PrepareOptions{SkipSchema: true})
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxCauseTime)
+	defer cancel()
+	opts := chart.RenderOptions{Capabilities: chart.Capabilities{KubeVersion: kubeVersionOf(kinds), APIVersions: kinds.APIVersions()}}
+	upgrade := cause.Input{After: side, Now: time.Now(), Schemas: schemas, Decoder: &r.decoder.Decoder, Render: prepared.Trials(ctx, opts)}
+	return cause.Find(r.upgradeFrom(before, upgrade, after.Extra.Templates))
+}
+
+// upgradeFrom fills in what a record says of the revision before an upgrade. templates is the new chart's digest.
+func (r *Release) upgradeFrom(before *history.Record, upgrade cause.Input, templates string) cause.Input {
+	upgrade.Before, upgrade.FilesKnown = r.recordedSide(before)
+	upgrade.SameTemplates = before.Extra.Templates == templates
 	return upgrade
 }
 
+// recordedSide also reports whether the record has the chart's templates and files.
+func (r *Release) recordedSide(record *history.Record) (cause.Side, bool) {
+	objects, _ := r.decoder.recorded(record) // the caller has read them
+	side := cause.Side{
+		Chart:  &chart.Chart{Metadata: record.Chart.Metadata, Values: record.Chart.Values},
+		Values: record.Config, Origins: record.Extra.Origins, Objects: r.withHooks(objects, record),
+		Release: chart.Release{Name: r.name, Namespace: r.namespace, Revision: record.Version, IsInstall: record.Version == 1, IsUpgrade: record.Version > 1},
+	}
+	sources := record.StoredSources()
+	if sources != nil {
+		side.Chart.Templates, side.Chart.Files = sources.Templates, sources.Files
+	}
+	return side, sources != nil
+}
+
 // withHooks puts the hooks first, so that an object has priority over a hook of the same name.
-func (d *deploy) withHooks(objects []plan.Manifest, record *history.Record) []plan.Manifest {
-	hooks, _ := d.decoder.hooks(record.Hooks) // one that cannot be read has no fields to explain
+func (r *Release) withHooks(objects []plan.Manifest, record *history.Record) []plan.Manifest {
+	hooks, _ := r.decoder.hooks(record.Hooks) // one that cannot be read has no fields to explain
 	return slices.Concat(hooks, objects)
 }

@@ -26,7 +26,10 @@ type ChangelogEntry struct {
 
 // Changelog returns an entry for each of a release's revisions, by its number. The revisions are in order.
 func Changelog(ctx context.Context, revisions []*history.Revision, secrets *redact.Redactor) (map[int]ChangelogEntry, error) {
-	r := &Release{} // for its decoder, which reads each document once
+	return new(Release).changelog(ctx, revisions, secrets)
+}
+
+func (r *Release) changelog(ctx context.Context, revisions []*history.Revision, secrets *redact.Redactor) (map[int]ChangelogEntry, error) {
 	entries := map[int]ChangelogEntry{}
 	var before *history.Record
 	for _, revision := range revisions {

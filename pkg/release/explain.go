@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	"example.com/kubectl-release/internal/nested"
 	"example.com/kubectl-release/pkg/apply/merge"
 	"example.com/kubectl-release/pkg/apply/plan"
-	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/lastapplied"
 )
@@ -72,85 +70,4 @@ func annotatedManifest(obj *kube.Object) *kube.Object {
 		return nil
 	}
 	return &kube.Object{Object: recorded}
-}
-
-// FieldChange is a change to a field from one stored revision to the next. Its Base is the value before, and its
-// Desired the value after.
-type FieldChange struct {
-	merge.Field
-	Revision int
-	Status   history.Status
-	Time     time.Time
-	// ChangelogEntry says who made the revision, and all that changed in it.
-	ChangelogEntry
-}
-
-// FieldHistory returns the changes that the stored revisions of obj's release made to the fields within pattern, the
-// oldest first. The first revision that is still stored counts as having added them.
-func (in *Inspector) FieldHistory(ctx context.Context, obj *kube.Object, schema *merge.Schema, pattern string) ([]FieldChange, error) {
-	if err := merge.CheckPathPattern(pattern); err != nil {
-		return nil, err
-	}
-	owner := plan.OwnerOf(obj)
-	if owner.Name == "" {
-		return nil, fmt.Errorf("%s belongs to no release, so no revisions of it are stored\nLeave the path out to see who owns its fields now", kube.RefOf(obj))
-	}
-	h, err := in.store.In(owner.Namespace).Read(ctx, owner.Name)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := Changelog(ctx, h.Revisions, in.Secrets)
-	if err != nil {
-		return nil, err
-	}
-	r := &Release{namespace: owner.Namespace} // for its decoder
-	var changes []FieldChange
-	var before []merge.Leaf
-	for _, revision := range h.Revisions {
-		entry, readable := entries[revision.Version]
-		if !readable || revision.Purpose() != "" {
-			continue
-		}
-		record, err := revision.Record(ctx)
-		if err != nil {
-			return nil, err
-		}
-		manifests, err := r.decoder.recorded(record)
-		if err != nil {
-			return nil, fmt.Errorf("read the manifest of revision %d: %w", record.Version, err)
-		}
-		var after []merge.Leaf
-		if manifest := r.index(manifests).find(kube.RefOf(obj)); manifest != nil {
-			after = merge.Leaves(manifest.Object, nil, schema, pattern)
-		}
-		for _, field := range changedLeaves(before, after) {
-			changes = append(changes, FieldChange{field, record.Version, revision.Status, record.Info.LastDeployed.Time, entry})
-		}
-		before = after
-	}
-	return changes, nil
-}
-
-func changedLeaves(before, after []merge.Leaf) (fields []merge.Field) {
-	left := map[string]any{}
-	for _, leaf := range before {
-		left[leaf.Path] = leaf.Value
-	}
-	for _, leaf := range after {
-		old, existed := left[leaf.Path]
-		delete(left, leaf.Path)
-		field := merge.Field{Path: leaf.Path, Action: merge.Change, Base: old, Desired: leaf.Value, Secret: leaf.Secret}
-		if !existed {
-			field.Action = merge.Add
-		}
-		if !reflect.DeepEqual(old, leaf.Value) {
-			fields = append(fields, field)
-		}
-	}
-	for _, leaf := range before {
-		if left[leaf.Path] != nil {
-			fields = append(fields, merge.Field{Path: leaf.Path, Action: merge.Remove, Base: leaf.Value, Secret: leaf.Secret})
-		}
-	}
-	return fields
 }

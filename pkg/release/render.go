@@ -131,7 +131,7 @@ func (r *Release) crdsOf(s *snapshot, spec Spec, in *input) (crdDocuments, error
 }
 
 func (r *Release) renderOptions(s *snapshot, spec Spec, crds []plan.Manifest) chart.RenderOptions {
-	opts, version := spec.Render, s.discovery.Version
+	opts := spec.Render
 	opts.Release = chart.Release{Name: r.name, Namespace: r.namespace, Revision: s.history.NextVersion(), IsInstall: !s.exists(), IsUpgrade: s.exists()}
 	// Helm applies crds/ before it renders, so templates see those kinds on the first install.
 	served := s.discovery.APIVersions()
@@ -143,8 +143,7 @@ func (r *Release) renderOptions(s *snapshot, spec Spec, crds []plan.Manifest) ch
 	served = append(served, spec.Assumed.APIVersions...)
 	slices.Sort(served)
 	served = slices.Compact(served)
-	actual := chart.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
-	opts.Capabilities = chart.Capabilities{KubeVersion: cmp.Or(spec.Assumed.KubeVersion, actual), APIVersions: served}
+	opts.Capabilities = chart.Capabilities{KubeVersion: cmp.Or(spec.Assumed.KubeVersion, kubeVersionOf(s.discovery)), APIVersions: served}
 	opts.Decoder, opts.Lookup = &r.decoder.Decoder, nil
 	if spec.DryRun != DryRunClient {
 		opts.Lookup = func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
@@ -159,6 +158,10 @@ func (r *Release) renderOptions(s *snapshot, spec Spec, crds []plan.Manifest) ch
 		}
 	}
 	return opts
+}
+
+func kubeVersionOf(d *kube.Discovery) chart.KubeVersion {
+	return chart.KubeVersion{Version: d.Version.GitVersion, Major: d.Version.Major, Minor: d.Version.Minor}
 }
 
 // lookup gives a template its own copy of what the plan sees.

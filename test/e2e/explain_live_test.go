@@ -29,6 +29,12 @@ func TestExplainWhatIsRunning(t *testing.T) {
 			e.Eventually("there is a ReplicaSet", func() bool { return len(e.List("replicasets")) > 0 })
 			e.Run("explain", "replicaset/"+e.List("replicasets")[0].GetName()).Says("kube-controller-manager (a controller)", "nothing to compare")
 		},
+		"the value behind each change to a field": func(_ *testing.T, e *testenv.Env) {
+			chart := chartWith(e, aDeployment("web", "web:{{ .Values.tag }}", 0), aConfigMap("web", "{{ .Values.text }}"))
+			e.Run("install", "app", chart, "--set", "tag=1,text=a")
+			e.Run("upgrade", "app", chart, "--set", "text=b", "-f", e.File("prod.yaml", "tag: 2\n"))
+			e.Run("explain", "deployment/web", "containers[app].image").Says("web:1 → web:2   tag (", "prod.yaml:1)\n").Omits("text (--set)")
+		},
 		"objects that kubectl made": func(_ *testing.T, e *testenv.Env) {
 			e.Kubectl("apply", "-f", e.Manifest(aConfigMap("applied", "1"), secret("first-password")))
 			e.Kubectl("patch", "configmap/applied", "-p", `{"data": {"key": "2", "more": "3"}}`)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/kubectl-release/pkg/apply/merge"
+	"example.com/kubectl-release/pkg/cause"
 	"example.com/kubectl-release/pkg/history"
 	"example.com/kubectl-release/pkg/kube"
 	"example.com/kubectl-release/pkg/redact"
@@ -107,8 +108,9 @@ type fieldChange struct {
 	Path   string `json:"path"`
 	Before any    `json:"before,omitempty"`
 	After  any    `json:"after,omitempty"`
-	// RevisionChanges is all that changed in the revision, which includes the field's cause.
-	RevisionChanges string `json:"revisionChanges,omitempty"`
+	// Causes are those of this field, and RevisionChanges is all that changed in the revision.
+	Causes          []cause.Cause `json:"causes,omitempty"`
+	RevisionChanges string        `json:"revisionChanges,omitempty"`
 }
 
 // NewFieldHistory prepares changes for printing.
@@ -116,7 +118,7 @@ func NewFieldHistory(changes []release.FieldChange, secrets *redact.Redactor, sh
 	m, shown := newMasker(secrets, showSecrets), FieldHistory{}
 	for _, c := range changes {
 		f := m.threeWay(c.Field)
-		shown = append(shown, fieldChange{c.Revision, c.Status, c.Time, c.Deployer, f.Path, f.Base, f.Desired, c.Changes})
+		shown = append(shown, fieldChange{c.Revision, c.Status, c.Time, c.Deployer, f.Path, f.Base, f.Desired, redact.Strings(m.secrets, c.Causes), c.Changes})
 	}
 	return shown
 }
@@ -134,7 +136,8 @@ func (h FieldHistory) Print(w io.Writer, l Layout) error {
 		}
 		before, _ := valueCell(c.Before, l.columns()/3)
 		after, _ := valueCell(c.After, l.columns()/3)
-		lines = append(lines, explainIndent+Line(merge.Field{Path: c.Path}.ShortPath())+columnGap+before+" → "+after)
+		path := merge.Field{Path: c.Path}.ShortPath()
+		lines = append(lines, explainIndent+joinPresent(columnGap, Line(path), before+" → "+after, Line(causesText(c.Causes))))
 	}
 	return writeLines(w, lines)
 }
