@@ -162,6 +162,18 @@ func TestAValueStaysWhenTheTextAroundItChanges(t *testing.T) {
 	})
 }
 
+func TestAPasswordThatCannotBeFoundAgainIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	d := &deployed{T: t}
+	d.deploy("secret.yaml", secretOf("s", "k: |", "  password = {{ randAlphaNum 12 }}"))
+	rewritten := []string{"secret.yaml", secretOf("s", "k: |", "  db: {{ randAlphaNum 12 }}", "  cookie: {{ randAlphaNum 12 }}")}
+	if err := d.try(rewritten...); err == nil || !strings.Contains(err.Error(), "--regenerate Secret/s") {
+		t.Fatalf("got %v", err)
+	}
+	d.regenerate = "s"
+	d.changes("s.k", "--regenerate", rewritten...)
+}
+
 func TestAPasswordOutlivesChangesToItsRecipe(t *testing.T) {
 	t.Parallel()
 	with := func(expression string) []string {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,4 +89,34 @@ func (c Claim) Covers(name string) bool {
 	ordinal, ok := strings.CutPrefix(name, c.Name)
 	_, err := strconv.ParseUint(ordinal, 10, 32)
 	return ok && err == nil
+}
+
+// ConfigOf lists the ConfigMaps and Secrets that a workload's pods read.
+func ConfigOf(workload *Object) []Ref {
+	var refs []Ref
+	read := func(source map[string]any, configMapKey, secretKey string) {
+		secret := nested.Get[map[string]any](source, secretKey)
+		for kind, name := range map[string]string{
+			ConfigMaps.Kind: nested.Get[string](source, configMapKey, "name"),
+			Secrets.Kind:    cmp.Or(nested.Get[string](secret, "name"), nested.Get[string](secret, "secretName")),
+		} {
+			if name != "" {
+				refs = append(refs, Ref{Kind: kind, Namespace: workload.GetNamespace(), Name: name})
+			}
+		}
+	}
+	for _, volume := range nested.Items(PodSpec(workload), "volumes") {
+		for _, source := range append(nested.Items(volume, "projected", "sources"), volume) {
+			read(source, "configMap", "secret")
+		}
+	}
+	for _, container := range Containers(workload) {
+		for _, source := range nested.Items(container, "envFrom") {
+			read(source, "configMapRef", "secretRef")
+		}
+		for _, variable := range nested.Items(container, "env") {
+			read(nested.Get[map[string]any](variable, "valueFrom"), "configMapKeyRef", "secretKeyRef")
+		}
+	}
+	return refs
 }

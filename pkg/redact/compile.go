@@ -39,6 +39,9 @@ func compile(f *facts) *compiled {
 	for word := range f.publicAmong(secrets) {
 		delete(secrets, word)
 	}
+	if len(f.secrets)+len(secrets) > 0 {
+		secrets.addAll(f.checksums)
+	}
 	c.matcher = newMatcher(secrets)
 	return c
 }
@@ -100,7 +103,7 @@ func (f *facts) publicAmong(secrets set[string]) set[string] {
 // secretSpans returns the parts of text to mask, in order. Those that touch are joined.
 func (c *compiled) secretSpans(text string) []span {
 	spans := c.spans(text)
-	if passwords := urlPasswords(text); len(passwords) > 0 {
+	if passwords := urlCredentials(text); len(passwords) > 0 {
 		spans = append(spans, passwords...)
 		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	}

@@ -32,6 +32,8 @@ type facts struct {
 	secrets set[string]
 	// inSecrets are all values of Secrets, user names too. They show which of the user's values went into one.
 	inSecrets set[string]
+	// checksums may be those of secrets, and would let anyone test guesses at a password.
+	checksums set[string]
 	user      set[Field]
 	decrypted set[Field]
 	// public holds names, images and keys.
@@ -39,7 +41,7 @@ type facts struct {
 }
 
 func (f *facts) size() int {
-	return len(f.secrets) + len(f.inSecrets) + len(f.user) + len(f.decrypted) + len(f.public)
+	return len(f.secrets) + len(f.inSecrets) + len(f.checksums) + len(f.user) + len(f.decrypted) + len(f.public)
 }
 
 func (f *facts) empty() bool { return f.size() == 0 }
@@ -49,6 +51,7 @@ func (f *facts) merge(other *facts) bool {
 	before := f.size()
 	f.secrets.addAll(other.secrets)
 	f.inSecrets.addAll(other.inSecrets)
+	f.checksums.addAll(other.checksums)
 	f.user.addAll(other.user)
 	f.decrypted.addAll(other.decrypted)
 	f.public.addAll(other.public)
@@ -136,6 +139,8 @@ func (f *facts) scalar(field Field) {
 	switch {
 	case isCredential(field):
 		f.secrets.add(strings.TrimSpace(field.Value))
+	case isChecksum(field):
+		f.checksums.add(field.Value)
 	case field.Key == "image" || field.Key == "repository":
 		repository, _, _ := strings.Cut(field.Value[strings.LastIndexByte(field.Value, '/')+1:], ":")
 		f.public.add(repository)

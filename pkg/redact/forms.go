@@ -44,8 +44,8 @@ func ownLines(secret string) []string {
 	var lines []string
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
-		isToken := len(line) >= shortestLine/2 && !strings.ContainsAny(line, " :") && !isName(line)
-		if (len(line) >= shortestLine || isToken) && !strings.HasPrefix(line, "-----") && !strings.HasPrefix(line, "#!") {
+		isOneWord := len(line) >= shortestLine/2 && !strings.ContainsAny(line, " :") && !isName(line)
+		if (len(line) >= shortestLine || isOneWord) && !strings.HasPrefix(line, "-----") && !strings.HasPrefix(line, "#!") {
 			lines = append(lines, line)
 		}
 	}

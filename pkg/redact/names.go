@@ -178,6 +178,17 @@ func isCredential(field Field) bool {
 	return true
 }
 
+// isChecksum reports whether a field is like the annotation checksum/secret, with which charts restart their pods.
+// Kubernetes' own hashes, such as pod-template-hash, are shorter than those that charts call a hash.
+func isChecksum(field Field) bool {
+	const shortestChecksum, shortestHash = 8, 32
+	if len(field.Value) < shortestChecksum || strings.Trim(field.Value, "0123456789abcdef") != "" {
+		return false
+	}
+	words := wordsOf(field.Key)
+	return slices.Contains(words, "checksum") || slices.Contains(words, "hash") && len(field.Value) >= shortestHash
+}
+
 // isSetting reports whether a value is not secret although a Secret holds it: a switch, a user name, a port.
 func isSetting(field Field) bool {
 	value := strings.TrimSpace(field.Value)

@@ -63,21 +63,39 @@ func TestKeysThatNameACredential(t *testing.T) {
 
 func TestCredentialsInText(t *testing.T) {
 	for text, want := range map[string][]string{
-		"user: app\npassword: s3cret # ours":                  {"s3cret"},
-		`{"user":"app","password":"s3\"cret"}`:                {`s3"cret`},
-		"Server=db;Password=s3cret;User=app":                  {"s3cret"},
-		"run --token=s3cret --verbose":                        {"s3cret"},
-		"export API_KEY='s3 cret'":                            {"s3 cret"},
-		"- name: DB_PASSWORD\n  value: s3cret":                {"s3cret"},
-		"redis://:s3%40cret@db/0":                             {"s3%40cret", "s3@cret"},
-		"PASSWORD=$(cat /run/password)\ntoken = read()":       nil,
-		"# password: example\nEnter a password: any will do":  nil,
-		"mongodb://root:$PASSWORD@db http://auth:8080/a@b":    nil,
-		`[ "$password" == "other" ] && x="${PASSWORD:-none}"`: nil,
+		"user: app\npassword: s3cret # ours":                                                    {"s3cret"},
+		`{"user":"app","password":"s3\"cret"}`:                                                  {`s3"cret`},
+		"Server=db;Password=s3cret;User=app":                                                    {"s3cret"},
+		"run --token=s3cret --verbose":                                                          {"s3cret"},
+		"export API_KEY='s3 cret'":                                                              {"s3 cret"},
+		"- name: DB_PASSWORD\n  value: s3cret":                                                  {"s3cret"},
+		"redis://:s3%40cret@db/0":                                                               {"s3%40cret", "s3@cret"},
+		"https://0123456789abcdef0123@errors.example.com/7":                                     {"0123456789abcdef0123"},
+		"url: 'https://hooks.example.com/services/T01/Xy12Zw34Ab56Cd78Ef'":                      {"Xy12Zw34Ab56Cd78Ef"},
+		"https://example.com/api/webhooks/7/Xy12Zw34_Ab56Cd78Ef?wait=true":                      {"Xy12Zw34_Ab56Cd78Ef"},
+		"ssh://git@example.com/Xy12Zw34Ab56Cd78Ef https://web-hook/validate-apps-v1-deployment": nil,
+		"PASSWORD=$(cat /run/password)\ntoken = read()":                                         nil,
+		"# password: example\nEnter a password: any will do":                                    nil,
+		"mongodb://root:$PASSWORD@db http://auth:8080/a@b":                                      nil,
+		`[ "$password" == "other" ] && x="${PASSWORD:-none}"`:                                   nil,
 	} {
 		if diff := cmp.Diff(want, credentialsInText(text)); diff != "" {
 			t.Errorf("%s:\n%s", text, diff)
 		}
+	}
+}
+
+func TestChecksumsAreMaskedOnceThereIsASecret(t *testing.T) {
+	const text = "0a1b2c3d4e 5d41402abc4b2a76b9719d911017c592 6f7d8c9b5d 7d793037a0760186574b0282f2f435e7"
+	r := &Redactor{}
+	r.AddObject(decode(t, `{kind: Pod, spec: {digest: 7d793037a0760186574b0282f2f435e7}, metadata: {labels: {pod-template-hash: 6f7d8c9b5d},
+		annotations: {checksum/secret: 0a1b2c3d4e, configHash: 5d41402abc4b2a76b9719d911017c592}}}`))
+	if got := r.Text(text); got != text {
+		t.Errorf("with no secret: %s", got)
+	}
+	r.AddObject(secretOf(map[string]any{"password": "Hunter2"}))
+	if got := r.Text(text); got != "*** *** 6f7d8c9b5d 7d793037a0760186574b0282f2f435e7" {
+		t.Errorf("with a secret: %s", got)
 	}
 }
 

@@ -13,10 +13,10 @@ func credentialsInText(text string) []string {
 		return nil
 	}
 	var found []string
-	for _, password := range urlPasswords(text) {
+	for _, password := range urlCredentials(text) {
 		written := text[password.start:password.end]
 		found = append(found, written)
-		if plain, err := url.PathUnescape(written); err == nil {
+		if plain, err := url.PathUnescape(written); err == nil && plain != written {
 			found = append(found, plain)
 		}
 	}
@@ -107,8 +107,9 @@ func valueAfter(text string, separator byte) (value string, length int) {
 	return strings.TrimRight(value, ","), length
 }
 
-// urlPasswords finds the password in each scheme://user:password@host.
-func urlPasswords(text string) []span {
+// urlCredentials finds the password in scheme://user:password@host, the token in scheme://token@host, and the token
+// in the path of a webhook's URL.
+func urlCredentials(text string) []span {
 	var spans []span
 	for at := 0; ; {
 		next := strings.Index(text[at:], "://")
@@ -116,13 +117,45 @@ func urlPasswords(text string) []span {
 			return spans
 		}
 		at += next + len("://")
-		authority := text[at:]
-		if end := strings.IndexAny(authority, "/ \t\r\n\"\\"); end >= 0 {
-			authority = authority[:end]
-		}
-		colon, host := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@')
-		if colon >= 0 && host > colon+1 && !isPlaceholder(authority[colon+1:host]) {
+		authority := upTo(text[at:], "/"+endsOfURL)
+		switch colon, host := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@'); {
+		case colon >= 0 && host > colon+1 && !isPlaceholder(authority[colon+1:host]):
 			spans = append(spans, span{at + colon + 1, at + host})
+		case host > 0 && isToken(authority[:host]):
+			spans = append(spans, span{at, at + host})
+		}
+		const longest = 512 // so that a line of many URLs is not read again for each
+		for _, token := range webhookTokens(upTo(text[at:min(len(text), at+longest)], "?"+endsOfURL)) {
+			spans = append(spans, span{at + token.start, at + token.end})
 		}
 	}
+}
+
+const endsOfURL = " \t\r\n\"\\"
+
+func upTo(text, ends string) string {
+	if end := strings.IndexAny(text, ends); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// webhookTokens finds the tokens in the path of an address such as hooks.example.com/TOKEN or example.com/webhooks/TOKEN.
+func webhookTokens(address string) []span {
+	var tokens []span
+	start, isWebhook := 0, false
+	for segment := range strings.SplitSeq(address, "/") {
+		if token := strings.TrimRight(segment, "',.;)]}>"); isWebhook && isToken(token) {
+			tokens = append(tokens, span{start, start + len(token)})
+		}
+		start, isWebhook = start+len(segment)+len("/"), isWebhook || strings.Contains(segment, "hook")
+	}
+	return tokens
+}
+
+// isToken reports whether text looks like a long random word.
+func isToken(text string) bool {
+	const shortestToken = 16
+	isOther := func(r rune) bool { return r > 'z' || !isLetter(byte(r)) && !isDigit(byte(r)) && r != '-' && r != '_' }
+	return len(text) >= shortestToken && !isName(text) && !strings.ContainsFunc(text, isOther)
 }

@@ -24,9 +24,14 @@ func (op *operation) start(ctx context.Context) *apply.Run {
 			hooks.ended(e)
 		},
 		OnProgress: func(progress apply.Progress) { op.emit(Event{Type: EventStep, Step: &progress}) },
-		OnRollout:  func(event rollout.Event) { op.emit(Event{Type: EventRollout, Rollout: &event}) },
-		OnWait:     func(reason string) { op.emit(Event{Type: EventWaiting, Message: reason}) },
-		OnNotice:   op.notice,
+		OnRollout: func(event rollout.Event) {
+			if event.Problem != "" {
+				op.noteSecretsOf(ctx, event.Ref)
+			}
+			op.emit(Event{Type: EventRollout, Rollout: &event})
+		},
+		OnWait:   func(reason string) { op.emit(Event{Type: EventWaiting, Message: reason}) },
+		OnNotice: op.notice,
 	})
 	return op.run
 }

@@ -77,7 +77,7 @@ func (op *operation) failure(ctx context.Context, cause error) *FailedError {
 	} else if lost := op.lock.Check(); errors.Is(lost, history.ErrLockLost) {
 		cause = lost
 	}
-	failed := &FailedError{Operation: op.plan.Operation, Cause: op.report(cause)}
+	failed := &FailedError{Operation: op.plan.Operation, Cause: op.report(ctx, cause)}
 	if errors.Is(cause, history.ErrLockLost) {
 		failed.say("Nothing more was written. See '%s'.", op.command("history"))
 	}
@@ -86,9 +86,11 @@ func (op *operation) failure(ctx context.Context, cause error) *FailedError {
 }
 
 // report sends a failure out as an event, and returns it in a form that is safe to publish.
-func (op *operation) report(err error) error {
+func (op *operation) report(ctx context.Context, err error) error {
 	event := Event{Type: EventFailure, Message: err.Error()}
-	event.Failure, _ = errors.AsType[*rollout.Failure](err)
+	if event.Failure, _ = errors.AsType[*rollout.Failure](err); event.Failure != nil {
+		op.noteSecretsOf(ctx, event.Failure.Ref)
+	}
 	op.emit(event)
 	return op.plan.redactError(err)
 }

@@ -183,6 +183,7 @@ func (in *Inspector) addEvidence(ctx context.Context, health *Health, targets []
 	}
 	all, err := rollout.Diagnose(ctx, in.client, troubled)
 	for i, evidence := range all {
+		in.podSecrets.note(ctx, in.client, in.Secrets, troubled[i].Object)
 		problems[i].Evidence = redact.Strings(in.Secrets, evidence)
 	}
 	return err

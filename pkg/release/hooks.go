@@ -135,8 +135,12 @@ func (h *hookReporter) ended(e plan.Entry) {
 	if e.Outcome == plan.Failed {
 		phase, policy = history.HookFailed, chart.HookFailed
 	}
+	showsLogs := h.op.logs == nil && (h.op.allLogs || slices.Contains(recorded.LogPolicies, policy))
+	if showsLogs || e.Outcome == plan.Failed {
+		h.op.podSecrets.note(h.ctx, h.op.client, h.op.Secrets, e.After)
+	}
 	var logs []rollout.Container
-	if e.After != nil && e.Step.Ref.RunsOnce() && h.op.logs == nil && (h.op.allLogs || slices.Contains(recorded.LogPolicies, policy)) {
+	if e.After != nil && e.Step.Ref.RunsOnce() && showsLogs {
 		var err error
 		if logs, err = rollout.Logs(h.ctx, h.op.client, e.After); err != nil {
 			h.op.notice(fmt.Sprintf("cannot read the logs of %s: %v", e.Step.Ref, err))

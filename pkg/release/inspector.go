@@ -19,8 +19,9 @@ type Inspector struct {
 	CommandFlags string
 	Secrets      *redact.Redactor
 
-	client *kube.Client
-	store  *history.Store
+	client     *kube.Client
+	store      *history.Store
+	podSecrets podSecrets
 
 	eventMu sync.Mutex
 	onEvent func(Event)

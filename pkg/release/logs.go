@@ -68,6 +68,7 @@ func (l *podLogs) see(e plan.Entry) {
 		follower.Finish()
 		delete(l.followers, uid)
 	case follower == nil && e.Outcome == plan.Done && (e.Step.Verb == plan.VerbCreate || e.Step.Verb == plan.VerbPatch || e.Step.Verb == plan.VerbReplace):
+		l.op.podSecrets.note(l.ctx, l.op.client, l.op.Secrets, e.After)
 		l.followers[uid] = rollout.FollowLogs(l.ctx, l.op.client, e.After, rollout.LogOptions{
 			Skip: l.oldPods, Open: l.open,
 			OnGap: func(err error) { l.op.notice(fmt.Sprintf("logs of %s are missing: %v", e.Step.Ref, err)) },

@@ -121,7 +121,7 @@ func (op *operation) carryOut(ctx context.Context) (*Result, error) {
 		op.plan.Hooks, op.plan.Revision = nil, op.past.Good.Version
 		op.emit(Event{Type: EventPlan, Plan: op.plan})
 		if err := op.start(ctx).Finish(ctx); err != nil {
-			return nil, fmt.Errorf("nothing changed, and %s is not ready: %w", op.name, op.report(err))
+			return nil, fmt.Errorf("nothing changed, and %s is not ready: %w", op.name, op.report(ctx, err))
 		}
 		return &Result{Plan: op.plan, Record: op.past.Good}, nil
 	}

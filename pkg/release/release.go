@@ -28,11 +28,12 @@ type Release struct {
 	// Job, if set, names the CI job in each revision that is recorded.
 	Job string
 
-	client    *kube.Client
-	store     *history.Store
-	name      string
-	namespace string
-	decoder   decoder
+	client     *kube.Client
+	store      *history.Store
+	name       string
+	namespace  string
+	decoder    decoder
+	podSecrets podSecrets
 
 	headStart func() (*snapshot, error) // nil once an operation has used it
 	user      func() (string, error)    // the cluster's name for the user; nil until an operation has asked

@@ -64,7 +64,7 @@ func (r *Release) Restart(ctx context.Context, opts RestartOptions) ([]kube.Ref,
 	if err := op.start(ctx).Finish(ctx); ctx.Err() != nil {
 		return nil, errInterrupted
 	} else if err != nil {
-		return nil, op.report(err)
+		return nil, op.report(ctx, err)
 	}
 	var refs []kube.Ref
 	for _, c := range op.plan.Changes {

@@ -103,6 +103,11 @@ func (s *Status) atRest() (workloads []rollout.Event, fine bool) {
 
 func (in *Inspector) survey(ctx context.Context, targets []rollout.Target) ([]rollout.Event, error) {
 	outcome, err := rollout.Survey(ctx, in.client, targets)
+	for _, result := range outcome.Results {
+		if result.Problem != "" {
+			in.noteSecretsOf(ctx, result.Ref, targets)
+		}
+	}
 	return in.eventsOf(outcome), err
 }
 

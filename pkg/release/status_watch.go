@@ -80,8 +80,14 @@ func (in *Inspector) watchRevision(ctx context.Context, revision *history.Revisi
 // watch sends events until the blocking targets are ready or one has failed, and returns where each then stands.
 func (in *Inspector) watch(ctx context.Context, targets []rollout.Target, opts rollout.Options) ([]rollout.Event, error) {
 	ctx = kube.WaitOutOutages(ctx, opts.Timeout, func(message string) { in.emit(Event{Type: EventNotice, Message: message}) })
-	outcome, err := rollout.Watch(ctx, in.client, targets, opts, func(e rollout.Event) { in.emit(Event{Type: EventRollout, Rollout: &e}) })
+	outcome, err := rollout.Watch(ctx, in.client, targets, opts, func(e rollout.Event) {
+		if e.Problem != "" {
+			in.noteSecretsOf(ctx, e.Ref, targets)
+		}
+		in.emit(Event{Type: EventRollout, Rollout: &e})
+	})
 	if failure, ok := errors.AsType[*rollout.Failure](err); ok {
+		in.noteSecretsOf(ctx, failure.Ref, targets)
 		in.emit(Event{Type: EventFailure, Message: failure.Error(), Failure: failure})
 	} else if ctx.Err() != nil {
 		return nil, errInterrupted

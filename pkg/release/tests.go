@@ -63,7 +63,7 @@ func (r *Release) Test(ctx context.Context, opts TestOptions) (*Result, error) {
 	}
 	ctx = op.waitOutOutages(ctx)
 	if err = op.start(ctx).Finish(ctx); err != nil {
-		err = op.report(err)
+		err = op.report(ctx, err)
 	}
 	if len(tests) > 0 {
 		err = cmp.Or(err, latest.SaveHookRuns(context.WithoutCancel(ctx), record.Hooks))

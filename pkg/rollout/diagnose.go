@@ -11,8 +11,8 @@ import (
 
 // Diagnose is Survey for targets that are known to be in trouble. It returns the evidence on each, in their order.
 func Diagnose(ctx context.Context, client *kube.Client, targets []Target) ([]Evidence, error) {
-	e := newLook(targets)
-	if _, err := look(ctx, client, e, false); err != nil {
+	e := newSurvey(targets)
+	if _, err := e.survey(ctx, client); err != nil {
 		return nil, err
 	}
 	evidence := make([]Evidence, len(targets))

@@ -51,7 +51,7 @@ type Shortage struct {
 	Requested corev1.ResourceList
 }
 
-// Outcome is where each target stood when Watch or Look returned, in the order of the targets.
+// Outcome is where each target stood when Watch or Survey returned, in the order of the targets.
 type Outcome struct {
 	Results []Result `json:"results"`
 }

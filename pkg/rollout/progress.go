@@ -2,7 +2,7 @@
 //
 // A [Budget] holds the limits that a workload's controller keeps while it replaces pods, and a [Progress] shows
 // the pods against them. [Watch] turns what the API server reports into a stream of those values and ends with a
-// verdict; [Look] does the same for one moment, and [Simulate] with no cluster at all. [Undo] and [Restart] start
+// verdict; [Survey] does the same for one moment, and [Simulate] with no cluster at all. [Undo] and [Restart] start
 // rollouts. Nothing here prints, and text from the cluster is passed on as it came.
 package rollout
 

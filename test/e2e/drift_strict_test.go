@@ -55,6 +55,7 @@ func TestFieldsAndObjectsAreLeftToOthers(t *testing.T) {
 	e.Kubectl("patch", "configmap/settings", "-p", `{"data": {"b": "edited"}}`, "--field-manager", "operator")
 	e.Run("drift", "app", "--ignore", "configmap:data")
 	e.Try("drift", "app", "--repair", "--ignore", "ConfigMap/setings:data.a").Exits(2).Says("matches no object")
+	e.Try("drift", "app", "--repair", "--ignore", "ConfigMap/settings:dta.a").Exits(2).Says("has no field dta.a")
 	e.Try("drift", "app", "--ignore", "data.a").Exits(2).Says("KIND/NAME:PATH")
 	e.Run("drift", "app", "--repair", "--ignore", "ConfigMap/settings:data.a", "--ignore-manager", "operator")
 	e.Expect("configmap/settings", "{.data.a} {.data.b} {.data.c}", "edited edited c")

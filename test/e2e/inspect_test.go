@@ -62,7 +62,7 @@ func TestInspectPrintsWhatHelmPrints(t *testing.T) {
 	e.Exec(testenv.Tool(t, "helm"), "install", "bad", chart, "--set", "image.tag=1").Exits(1)
 	inspectLikeHelm(t, e,
 		"list", "list -o json", "list -q --reverse --offset 1 --max 1 -o yaml", "list --failed --uninstalled --no-headers --time-format 2006",
-		"list --superseded", "list -l team=shop -q", "list --filter ^x -o json",
+		"list --superseded", "list -l team=shop -q", "list --filter ^x -o json", "list --filter ^web$", "list --filter ^we$", "list --filter ^a,b$", "list --filter ^w.b$",
 		"history web", "history web --max 1 -o json", "history old -o yaml",
 		"get all web", "get manifest web --revision 1", "get hooks web", "get notes web", "get metadata web", "get metadata web -o json",
 		"get values web", "get values old -o json", "get values web --all -o yaml",

@@ -82,3 +82,20 @@ func TestAGeneratedPartOfASecretIsMasked(t *testing.T) {
 	installed.Omits(code)
 	e.Run("status", "app", "--output", "yaml").Says("is ***").Omits(code)
 }
+
+func TestASecretThatOnlyThePodsReadIsMasked(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	const password = "Someone-Elses-42"
+	e.Kubectl("create", "secret", "generic", "existing", "--from-literal=login="+password)
+	logsIt := []string{
+		inApp("web:crashes", "envFrom: [{secretRef: {name: existing}}]"),
+		"spec: {template: {metadata: {annotations: {sandbox/log: 'cannot log in with " + password + "'}}}}",
+	}
+	hook := aJob("migrate", "web:crashes", append(logsIt, "metadata: {annotations: {helm.sh/hook: pre-install}}")...)
+	e.Fail("install", "hook", chartWith(e, hook)).Says("cannot log in with ***").Omits(password)
+	e.Fail("install", "logs", chartWith(e, patched(hook, "metadata: {name: other}")), "--logs").Says("cannot log in with ***").Omits(password)
+	e.Fail("install", "app", chartWith(e, aDeployment("web", "web:crashes", 1, logsIt...)), "--timeout", "3s").Says("cannot log in with ***").Omits(password)
+	e.Fail("status", "app", "--check").Says("cannot log in with ***").Omits(password)
+	e.Fail("status", "deployment/web", "--watch", "--timeout", "2s").Says("cannot log in with ***").Omits(password)
+}

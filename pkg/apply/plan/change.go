@@ -113,7 +113,7 @@ func (c *Change) IsServerSide() bool {
 }
 
 // TakesOver reports whether an update moves the object from another mode to server-side apply.
-func (c *Change) TakesOver() bool { return c.IsServerSide() && c.apply != nil && c.apply.TakesOver }
+func (c *Change) TakesOver() bool { return c.Action == Update && c.apply != nil && c.apply.TakesOver }
 
 func (c *Change) dropsWorkload() bool { return c.Action == Delete && rollout.IsWorkload(c.Ref) }
 

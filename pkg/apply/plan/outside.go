@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/kubectl-release/pkg/apply/merge"
@@ -37,6 +38,17 @@ func ParseIgnoredField(text string) (IgnoredField, error) {
 	}
 	field := IgnoredField{Object: text[:colon], Path: text[colon+1:]}
 	return field, merge.CheckPathPattern(field.Path)
+}
+
+// IsMisspelt reports whether a repair would write to one of the field's objects, while none of them has the field.
+func (f IgnoredField) IsMisspelt(changes []*Change) bool {
+	changes = filter(changes, func(c *Change) bool { return c.Ref.Matches(f.Object) })
+	return slices.ContainsFunc(changes, (*Change).Writes) && !slices.ContainsFunc(changes, func(c *Change) bool {
+		has := func(obj *kube.Object) bool {
+			return obj != nil && len(merge.Leaves(obj.Object, nil, c.Input.Schema, f.Path)) > 0
+		}
+		return has(c.Desired) || has(c.Live)
+	})
 }
 
 // of returns the choices that hold for one object, with those that its chart has made.

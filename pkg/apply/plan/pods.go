@@ -66,5 +66,5 @@ func (f *facts) isRunning(obj *kube.Object) bool {
 // usedBy lists the ConfigMaps, Secrets and the ServiceAccount that the pods of obj need.
 func usedBy(obj *kube.Object) []kube.Ref {
 	account := kube.Ref{Kind: "ServiceAccount", Namespace: obj.GetNamespace(), Name: nested.Get[string](kube.PodSpec(obj), "serviceAccountName")}
-	return append(configOf(obj), account)
+	return append(kube.ConfigOf(obj), account)
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -93,7 +92,7 @@ func (p *Plan) NotRestarted() map[kube.Ref][]kube.Ref {
 
 // staleConfig returns the changed objects that a workload's pods read, unless those pods are replaced anyway.
 func staleConfig(c *Change, changed map[kube.Ref]bool) []kube.Ref {
-	read := filter(configOf(c.Live), func(ref kube.Ref) bool { return changed[ref] })
+	read := filter(kube.ConfigOf(c.Live), func(ref kube.Ref) bool { return changed[ref] })
 	if len(read) == 0 {
 		return nil
 	}
@@ -102,34 +101,4 @@ func staleConfig(c *Change, changed map[kube.Ref]bool) []kube.Ref {
 	}
 	slices.SortFunc(read, kube.Ref.Compare)
 	return slices.Compact(read)
-}
-
-// configOf lists the ConfigMaps and Secrets that a workload's pods read.
-func configOf(workload *kube.Object) []kube.Ref {
-	var refs []kube.Ref
-	read := func(source map[string]any, configMapKey, secretKey string) {
-		secret := nested.Get[map[string]any](source, secretKey)
-		for kind, name := range map[string]string{
-			kube.ConfigMaps.Kind: nested.Get[string](source, configMapKey, "name"),
-			kube.Secrets.Kind:    cmp.Or(nested.Get[string](secret, "name"), nested.Get[string](secret, "secretName")),
-		} {
-			if name != "" {
-				refs = append(refs, kube.Ref{Kind: kind, Namespace: workload.GetNamespace(), Name: name})
-			}
-		}
-	}
-	for _, volume := range nested.Items(kube.PodSpec(workload), "volumes") {
-		for _, source := range append(nested.Items(volume, "projected", "sources"), volume) {
-			read(source, "configMap", "secret")
-		}
-	}
-	for _, container := range kube.Containers(workload) {
-		for _, source := range nested.Items(container, "envFrom") {
-			read(source, "configMapRef", "secretRef")
-		}
-		for _, variable := range nested.Items(container, "env") {
-			read(nested.Get[map[string]any](variable, "valueFrom"), "configMapKeyRef", "secretKeyRef")
-		}
-	}
-	return refs
 }

@@ -146,6 +146,9 @@ func (o *driftOptions) check(ctx context.Context, a *app, in *release.Inspector,
 		if !slices.ContainsFunc(changes, func(c *plan.Change) bool { return c.Ref.Matches(field.Object) }) {
 			return nil, fmt.Errorf("--ignore: %s matches no object\nName it as drift does, such as Deployment/web", field.Object)
 		}
+		if o.repair && field.IsMisspelt(changes) {
+			return nil, fmt.Errorf("--ignore: %s has no field %s, in the chart or in the cluster\nWrite the path as drift prints it, or leave it out", field.Object, field.Path)
+		}
 	}
 	return reports, o.report.resolve(ctx, a, refsOf(changes))
 }

@@ -3,6 +3,7 @@ package generated
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -28,7 +29,7 @@ func (k *keeper) overrides(secrets Data) (Data, error) {
 			k.renewed[key] = true
 		case varies && sameOutside(k.old[key], secrets[key], other):
 			overrides[key] = k.old[key]
-		case varies || k.garbles(key, secrets[key]):
+		case varies || k.garbles(key, secrets[key]) || k.losesTrack(key, secrets):
 			return nil, fmt.Errorf("the chart would replace a generated value in the key %s of Secret/%s, and there is no way to keep it\n"+
 				"Set it in the chart's values, or add --regenerate Secret/%[2]s to replace it", key.Key, key.Name)
 		}
@@ -62,6 +63,17 @@ func (k *keeper) garbles(key Key, now string) bool {
 		mark := markOf(v.old)
 		return v.final() == v.old && strings.Contains(k.old[key], mark) && !strings.Contains(now, mark)
 	})
+}
+
+// losesTrack reports whether a key gets a new random value, while one that was generated for it is no longer in any
+// Secret. They may be the same password, in a text that has changed too much to find it.
+func (k *keeper) losesTrack(key Key, secrets Data) bool {
+	isNew := func(v *value) bool { return v.call.kind == random && v.old == "" && !v.call.renew }
+	isGone := func(note *Note) bool {
+		holdsIt := func(text string) bool { return strings.Contains(text, note.Value) }
+		return slices.Contains(functionsOf(random), note.Function) && !slices.ContainsFunc(slices.Collect(maps.Values(secrets)), holdsIt)
+	}
+	return slices.ContainsFunc(k.inKey[key], isNew) && slices.ContainsFunc(k.noted.all(k.old[key]), isGone)
 }
 
 func otherThan(last result, in invocation) (result, error) {

@@ -14,13 +14,18 @@ import (
 // follows from the seed and the arguments alone, and is very cheap. None of them may be deployed.
 func Placeholders(functions template.FuncMap, seed int, now time.Time) template.FuncMap {
 	own := template.FuncMap{"keys": sortedKeys, "values": sortedValues, "now": func() time.Time { return now }}
-	names := []string{"htpasswd"}
+	names := []string{"htpasswd", "buildCustomCert"}
 	for k := random; k < derived; k++ {
 		names = append(names, functionsOf(k)...)
 	}
 	for _, name := range names {
 		signature := reflect.TypeOf(functions[name])
 		own[name] = reflect.MakeFunc(signature, func(in []reflect.Value) []reflect.Value {
+			if name == "buildCustomCert" { // it generates nothing, but would refuse a placeholder
+				if built := reflect.ValueOf(functions[name]).Call(in); built[1].IsNil() {
+					return built
+				}
+			}
 			args := make([]any, len(in))
 			for i, arg := range in {
 				args[i] = arg.Interface()

@@ -13,57 +13,25 @@ import (
 	"example.com/kubectl-release/pkg/kube"
 )
 
-// Look reads the targets and their pods once, in one round trip, and says where each stands. A target's Object
-// may be a manifest. One that does not exist is Failed, and one that we may not read is Held. The Outcome is
-// never nil.
-func Look(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
-	return look(ctx, client, newLook(targets), true)
-}
-
-// Survey is Look for targets whose Objects have just been read. It reads only their pods.
+// Survey says where each target stands at this moment. The targets' Objects must just have been read: it reads only
+// their pods, in one round trip. The Outcome is never nil.
 func Survey(ctx context.Context, client *kube.Client, targets []Target) (*Outcome, error) {
-	return look(ctx, client, newLook(targets), false)
+	return newSurvey(targets).survey(ctx, client)
 }
 
-func newLook(targets []Target) *evaluator {
-	return newEvaluator(targets, Options{WaitForJobs: true, Settle: new(time.Duration(0))}, nil, time.Now())
-}
-
-func look(ctx context.Context, client *kube.Client, e *evaluator, again bool) (*Outcome, error) {
+func (e *evaluator) survey(ctx context.Context, client *kube.Client) (*Outcome, error) {
 	var group errgroup.Group
 	workloads := slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return t.workload == nil })
 	for _, members := range formPodGroups(workloads) {
 		g := members[0].group
 		group.Go(func() error { return g.read(ctx, client, hasDeployment(members)) })
 	}
-	refusals := make([]error, len(e.trackers))
-	for i, t := range e.trackers {
-		if !again || t.Object.GetUID() != "" && !isCustom(t.ref) && t.Object.Object["status"] == nil {
-			continue // a kind with no status is ready as soon as it exists
-		}
-		group.Go(func() error {
-			obj, err := client.Get(ctx, t.Resource, t.ref.Namespace, t.ref.Name)
-			switch {
-			case err == nil:
-				t.see(obj, e.began)
-			case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-				t.gone, refusals[i] = true, err
-			default:
-				return fmt.Errorf("read %s: %w", t.ref, err)
-			}
-			return nil
-		})
-	}
 	err := group.Wait()
 	markStatusless(ctx, client, e.trackers)
 	now := time.Now()
-	for i, t := range e.trackers {
+	for _, t := range e.trackers {
 		e.measure(t, now)
-		if apierrors.IsForbidden(refusals[i]) {
-			t.progress = Progress{Ref: t.ref, State: Held, Message: "You are not allowed to read it."}
-		} else {
-			t.judgeAtOnce(now)
-		}
+		t.judgeAtOnce(now)
 	}
 	outcome := e.outcome(now)
 	unanswered := func(t *tracker) bool { return t.reading.unanswered && !t.gone && t.progress.State != Ready }
@@ -74,6 +42,10 @@ func look(ctx context.Context, client *kube.Client, e *evaluator, again bool) (*
 		}
 	}
 	return outcome, err
+}
+
+func newSurvey(targets []Target) *evaluator {
+	return newEvaluator(targets, Options{WaitForJobs: true, Settle: new(time.Duration(0))}, nil, time.Now())
 }
 
 // judgeAtOnce corrects a measured target for a single check, which has no history and does not wait for any grace
