@@ -8,9 +8,10 @@ GO_TEST := go test -count=1 -parallel 8
 OTHER_PACKAGES := ./cmd/... ./examples/... ./internal/... ./test/... ./tools/...
 # What runs the pods of `make sandbox`: stand-in or real.
 NODE := stand-in
+FUZZ_TIME := 20s
 NODE_TEST := KUBECTL_RELEASE_NODE=real go test -count=1 -timeout 60m ./test/node
 
-.PHONY: build install sandbox demo test test-all test-node recordings node-programs test-programs lint bench dist docs
+.PHONY: build install sandbox demo test test-all fuzz test-node recordings node-programs test-programs lint bench dist docs
 
 build:
 	go build -o bin/kubectl-release ./cmd/kubectl-release
@@ -33,6 +34,12 @@ test: test-programs
 
 test-all: test-programs
 	KUBECTL_RELEASE_LONG=1 $(GO_TEST) -timeout 180m $(TEST_FLAGS) ./...
+
+# go test runs only one fuzzer at a time.
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $$file"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "./$$(dirname "$$file")" || exit 1; \
+	done
 
 test-node: node-programs
 	$(NODE_TEST) $(TEST_FLAGS)

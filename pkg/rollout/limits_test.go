@@ -205,6 +205,15 @@ func TestSettling(t *testing.T) {
 		sc.at(20, podObject("web", 1, running, podIsReady), workloadObject(statefulSet, "web", noProbes, two, "status: {updatedReplicas: 2, availableReplicas: 2}"))
 		sc.expect(t, "", 20, 20)
 	})
+	t.Run("scaling up needs none", func(t *testing.T) {
+		const two = "spec: {replicas: 2}"
+		target := blocking(workloadObject(statefulSet, "web", noProbes, two, allAvailable))
+		target.Before = workloadObject(statefulSet, "web", noProbes, allAvailable)
+		sc := newScenario(Options{}, target)
+		sc.at(0, podObject("web", 0, "state: {running: {startedAt: '2001-01-01T00:00:00Z'}}", podIsReady))
+		sc.at(2, podObject("web", 1, running, podIsReady), workloadObject(statefulSet, "web", noProbes, two, "status: {replicas: 2, updatedReplicas: 2, availableReplicas: 2}"))
+		sc.expect(t, "", 2, 2)
+	})
 	t.Run("a crash meanwhile", func(t *testing.T) {
 		sc := deploy(Options{}, noProbes)
 		sc.at(6, podObject("web", 0, "state: {terminated: {exitCode: 1}}"))

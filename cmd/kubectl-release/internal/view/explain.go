@@ -229,9 +229,9 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	case recorded == nil && c.Merge.Base == nil:
 		base = "There is no record of an earlier apply, so no field can be deleted this time."
 	case recorded == nil:
-		base = "It has no annotation, so the last applied version comes from the recorded revisions."
+		base = "It has no annotation, so the last applied version comes from the recorded revisions, or from --last-applied."
 	case len(merge.Compare(lastapplied.Redact(recorded), lastapplied.Redact(c.Merge.Base), c.Input.Schema)) > 0:
-		base = "The annotation is out of date, so the last applied version comes from the recorded revisions."
+		base = "The annotation is out of date, so the last applied version comes from the recorded revisions, or from --last-applied."
 	}
 	if c.Input.ServerSide {
 		size = "Server-side apply needs no annotation: managedFields say who owns each field."
