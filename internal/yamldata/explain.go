@@ -34,13 +34,22 @@ func Explain(err error, text string) (line int, cause string) {
 	case strings.Contains(cause, "<document start>"):
 		cause = "this line is outside the document: check the indentation, also of the lines above"
 	}
-	// The parser often reports an error a line or two away from the mistake.
-	for _, n := range []int{max(line, 1), line + 1, line - 1, line - 2} {
+	// The parser often reports an error a line or two away from the mistake, not counting comments and blank lines.
+	above := min(line-1, len(lines))
+	for above >= 1 && isBlankOrComment(lines[above-1]) {
+		above--
+	}
+	for _, n := range []int{max(line, 1), line + 1, line - 1, line - 2, above} {
 		if n >= 1 && n <= len(lines) && commonMistake(lines[n-1]) != "" {
 			return n, commonMistake(lines[n-1])
 		}
 	}
 	return min(line, len(lines)), cause
+}
+
+func isBlankOrComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || line[0] == '#'
 }
 
 // commonMistake names a common mistake that an editor, or copying from a web page, leaves in a line.

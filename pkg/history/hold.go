@@ -40,11 +40,11 @@ func (s *Store) Hold(ctx context.Context, h *History, purpose Purpose) (*Lock, e
 	} else if err != nil {
 		return nil, err
 	}
-	standIn := *record
+	pending := *record
 	// Only a pending status blocks helm upgrade; it ignores "uninstalling".
-	standIn.Info.Status, standIn.Info.Description, standIn.Info.LastDeployed = PendingUpgrade, string(purpose)+" in progress", Now()
-	standIn.Extra.UndoOf, standIn.Extra.Adopted, standIn.Info.RollbackRevision = 0, nil, 0
-	return s.begin(ctx, h, &standIn, purpose)
+	pending.Info.Status, pending.Info.Description, pending.Info.LastDeployed = PendingUpgrade, string(purpose)+" in progress", Now()
+	pending.Extra.UndoOf, pending.Extra.Adopted, pending.Info.RollbackRevision = 0, nil, 0
+	return s.begin(ctx, h, &pending, purpose)
 }
 
 // Release deletes the lock's own revision and so leaves the history as it was, even if ctx has been cancelled.

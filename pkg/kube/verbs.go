@@ -55,7 +55,7 @@ type WriteOptions struct {
 	Apply bool
 	// Once is as in Request.
 	Once bool
-	// MetadataOnly spares the server and us the echo of a large object. A create then returns the object as it was
+	// MetadataOnly asks the server not to send a large object back. A create then returns the object as it was
 	// sent, with its metadata as stored.
 	MetadataOnly bool
 }

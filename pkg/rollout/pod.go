@@ -39,7 +39,7 @@ type pod struct {
 
 type container struct {
 	corev1.ContainerStatus
-	lasting     bool      // it is meant to keep running, so that any exit is a crash
+	longRunning bool      // it is meant to keep running, so that any exit is a crash
 	since       time.Time // when it began to have the present kind of fault, or none
 	pullCause   string    // kept, because the back-off that follows a failed pull may not repeat it
 	failedPulls int
@@ -91,7 +91,7 @@ func (p *pod) parseContainers(status corev1.PodStatus, last *pod, now time.Time)
 	}
 	for i, s := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
 		c := parseContainer(s, last.container(s.Name), last != nil, now)
-		c.lasting = restartsAlways && (i >= len(status.InitContainerStatuses) || sidecars[s.Name])
+		c.longRunning = restartsAlways && (i >= len(status.InitContainerStatuses) || sidecars[s.Name])
 		c.noteFault(last.container(s.Name), now)
 		p.containers = append(p.containers, c)
 	}
@@ -245,7 +245,7 @@ func (c *container) fault() Reason {
 	case "CrashLoopBackOff", "RunContainerError", "CreateContainerError", "PostStartHookError":
 		return CrashLoop
 	}
-	if exit := c.State.Terminated; exit != nil && (exit.ExitCode != 0 || c.lasting) {
+	if exit := c.State.Terminated; exit != nil && (exit.ExitCode != 0 || c.longRunning) {
 		return CrashLoop
 	}
 	return ""

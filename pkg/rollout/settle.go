@@ -45,10 +45,10 @@ func (t *tracker) settleSentence() string {
 func (p *pod) upFor(now time.Time) time.Duration {
 	var since time.Time
 	for _, c := range p.containers {
-		if c.lasting && c.State.Running == nil {
+		if c.longRunning && c.State.Running == nil {
 			return 0
 		}
-		if c.lasting {
+		if c.longRunning {
 			since = latest(since, c.upSince)
 		}
 	}

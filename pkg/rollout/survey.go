@@ -83,7 +83,7 @@ func crashLoopAmong(pods []*pod, now time.Time) string {
 	const forgottenAfter = 10 * time.Minute
 	loops := func(c container) bool {
 		exit := c.lastExit()
-		if exit == nil || !c.lasting && c.fault() == "" || c.RestartCount < 2 && exit.Reason != oomKilled {
+		if exit == nil || !c.longRunning && c.fault() == "" || c.RestartCount < 2 && exit.Reason != oomKilled {
 			return false
 		}
 		return c.State.Running == nil || now.Sub(c.upSince) < forgottenAfter

@@ -74,6 +74,7 @@ func TestInputErrorsNameFileAndLine(t *testing.T) {
 		"a: 1\nb: {{ hunter2 }}\n":      "bad.yaml:2: a map or list is used as a key",
 		"a: 1\nb: caf\xe9 au lait\n":    "bad.yaml:2: the text is not UTF-8",
 		"a:\u00a01\nb:\n  c: 1\n":       "bad.yaml:1: this line has a no-break space",
+		"a:\u00a01\n\n# b\nb: 1\n":      "bad.yaml:1: this line has a no-break space",
 		"```yaml\na: 1\n```\n":          "bad.yaml:1: a Markdown fence",
 		"// note\n{\n \"a\": 1\n}":      "bad.yaml:1: a comment starts with #",
 		"image.tag=1\n":                 "bad.yaml:1: values must be a map",

@@ -13,7 +13,7 @@ type scenario struct {
 	hook  string // a pre-upgrade hook that fails, so that after is never applied
 	// causes is what the plugin must say as it fails. With none, the upgrade must succeed.
 	causes []string
-	// restarts says that its container is restarted for ever.
+	// restarts says that its container is restarted forever.
 	restarts bool
 	// alone is for a scenario that makes pods as fast as it can, which would slow the others.
 	alone bool

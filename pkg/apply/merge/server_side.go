@@ -32,16 +32,16 @@ func ownedByAnother(m *merger, p *place) verdict {
 	if !m.ServerSide || p.named || p.live == nil || !p.wasOurs() || m.atomicAround(p) != nil {
 		return verdict{}
 	}
-	if rival := m.rival(p); rival != nil && (p.isItem || rival.ownsWhole(p.managedPath())) {
+	if other := m.otherOwner(p); other != nil && (p.isItem || other.ownsWhole(p.managedPath())) {
 		m.foreign++
-		return verdict{Keep, "the chart dropped it, and " + rival.name + " owns it"}
+		return verdict{Keep, "the chart dropped it, and " + other.name + " owns it"}
 	}
 	return verdict{}
 }
 
-// rival returns another manager that owns the live value at p. One that has only written a value of ours, as Helm
+// otherOwner returns another manager that owns the live value at p. One that has only written a value of ours, as Helm
 // does under another program's name, does not count.
-func (m *merger) rival(p *place) *owner {
+func (m *merger) otherOwner(p *place) *owner {
 	path := p.managedPath()
 	for _, o := range m.owners {
 		if slices.Contains(m.ours, o.name) || !o.applies && p.liveIsOurs() {
@@ -59,8 +59,8 @@ func (m *merger) markConflict(p *place, f *Field) {
 	if !m.ServerSide || p.live == nil || slices.Contains([]string{RuleOrder, RuleAppended, RuleOwnership}, f.Rule) {
 		return
 	}
-	if rival := m.rival(p); rival != nil {
-		f.Conflict, f.Manager, f.At = true, rival.name, rival.at
+	if other := m.otherOwner(p); other != nil {
+		f.Conflict, f.Manager, f.At = true, other.name, other.at
 	}
 }
 

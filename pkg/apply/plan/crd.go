@@ -109,17 +109,17 @@ func (p *planner) guardCRD(c Change, all []*Change) *Change {
 	if loss != "" {
 		c = *c.noted("loses " + loss)
 	}
-	switch harm := p.invalidatedObjects(c.Live, update, all); {
-	case harm == "":
+	switch invalid := p.invalidatedObjects(c.Live, update, all); {
+	case invalid == "":
 		return &c
 	case p.Goal.restores():
-		return c.kept("never downgraded: " + harm)
+		return c.kept("never downgraded: " + invalid)
 	case p.ForceCRDs:
-		return c.noted(harm)
+		return c.noted(invalid)
 	case shared:
-		return c.kept(harm + anyway)
+		return c.kept(invalid + anyway)
 	default:
-		return c.refused(harm + ". Change those objects first" + anyway)
+		return c.refused(invalid + ". Change those objects first" + anyway)
 	}
 }
 

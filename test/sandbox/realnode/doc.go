@@ -10,7 +10,7 @@
 // Every image under registry.test/ is busybox, and sleeps until it is stopped. Words in its tag choose what the
 // registry does. They combine, and times count from the first request for that image.
 //
-//	never-pulls          404 for ever
+//	never-pulls          404 forever
 //	unavailable-for-5s   503 for that long
 //	pull-takes-30s       a layer takes that long to arrive
 package realnode

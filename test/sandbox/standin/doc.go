@@ -4,11 +4,11 @@
 //
 // # Fates
 //
-// A container is ready at once. Where it is not meant to run for ever (an init container, or a pod whose
+// A container is ready at once. Where it is not meant to run forever (an init container, or a pod whose
 // restartPolicy is not Always), it succeeds at once. Words anywhere in its image, as in web:2-crashes, choose
 // another fate. They combine, and a time such as 3s may also be written 500ms.
 //
-//	never-pulls        ErrImagePull and ImagePullBackOff in turns, for ever
+//	never-pulls        ErrImagePull and ImagePullBackOff in turns, forever
 //	pull-fails-once    the same once; then it starts
 //	pull-takes-3s      a pull that works takes that long, and only Events show it
 //	starts-after-3s    ContainerCreating for that long

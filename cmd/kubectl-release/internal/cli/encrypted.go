@@ -75,7 +75,7 @@ func (a *app) readDecrypted(ctx context.Context, ref string, read func(string) (
 }
 
 // readForSetFile decrypts only on request: an encrypted file may be meant for the app, and its plaintext would
-// then land in a ConfigMap.
+// then be written to a ConfigMap.
 func (a *app) readForSetFile(ctx context.Context, ref string, read func(string) ([]byte, error)) ([]byte, error) {
 	if strings.HasPrefix(ref, secretsScheme) {
 		return a.readDecrypted(ctx, ref, read)

@@ -139,7 +139,11 @@ func explainObject(p *release.Plan, c *plan.Change, m masker, opts ExplainOption
 		o.LastApplied = m.manifest(content(&kube.Object{Object: c.Merge.Base}))
 	}
 	o.explainFields(p, c.Fields, m, opts.All)
-	o.explainAnnotation(c, m)
+	source := "the release's revisions"
+	if p.Name == "" {
+		source = "--last-applied"
+	}
+	o.explainAnnotation(c, m, source)
 	if c.Action == plan.Update && c.IsServerSide() {
 		o.PatchType, o.Patch = types.ApplyYAMLPatchType, m.manifest(c.Merge.Apply.Body)
 	} else if c.Action == plan.Update && !c.Replaces() {
@@ -219,7 +223,8 @@ func (o *objectExplanation) explainFields(p *release.Plan, fields []merge.Field,
 	}
 }
 
-func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
+// explainAnnotation names source as the origin of a last applied version that is not the annotation.
+func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker, source string) {
 	before, after := c.Merge.AnnotationBefore, c.Merge.AnnotationAfter
 	o.AnnotationBefore, o.AnnotationAfter, o.annotationStays = m.annotation(before), m.annotation(after), before == after
 	var base, size string
@@ -229,9 +234,9 @@ func (o *objectExplanation) explainAnnotation(c *plan.Change, m masker) {
 	case recorded == nil && c.Merge.Base == nil:
 		base = "There is no record of an earlier apply, so no field can be deleted this time."
 	case recorded == nil:
-		base = "It has no annotation, so the last applied version comes from the recorded revisions, or from --last-applied."
+		base = "It has no annotation, so the last applied version comes from " + source + "."
 	case len(merge.Compare(lastapplied.Redact(recorded), lastapplied.Redact(c.Merge.Base), c.Input.Schema)) > 0:
-		base = "The annotation is out of date, so the last applied version comes from the recorded revisions, or from --last-applied."
+		base = "The annotation is out of date, so the last applied version comes from " + source + "."
 	}
 	if c.Input.ServerSide {
 		size = "Server-side apply needs no annotation: managedFields say who owns each field."

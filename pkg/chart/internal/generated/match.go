@@ -120,7 +120,7 @@ func (k *keeper) matchHidden() {
 				k.propose(source, c.note.From[i], fromContext)
 			}
 		}
-		if c.reworks && c.standIn && c.note == nil { // it may leave every value as it is
+		if c.reworks && c.hasPlaceholder && c.note == nil { // it may leave every value as it is
 			k.propose(c.sources[0], c.out.old, fromContext)
 		}
 		if ca := c.issuer(); ca != nil && c.out.old != "" && ca.out.old == "" {

@@ -24,7 +24,7 @@ const (
 
 // needsReplay reports whether the first render's result for this call must not be deployed.
 func (c *call) needsReplay() bool {
-	return c.out.old != "" || c.original != nil || c.standIn && (c.used || c.kind == salted)
+	return c.out.old != "" || c.original != nil || c.hasPlaceholder && (c.used || c.kind == salted)
 }
 
 // replay handles a call of the second render.
@@ -35,7 +35,7 @@ func (k *keeper) replay(in invocation) (res result, err error) {
 		return in.run()
 	case c.kept || c.original != nil:
 		res, err = k.choose(cmp.Or(c.original, c), in)
-	case c.kind == random, c.standIn && !c.used && c.kind != salted:
+	case c.kind == random, c.hasPlaceholder && !c.used && c.kind != salted:
 		res = c.final // so that the templates take the same branches as before
 	default:
 		res, err = k.generate(c, in)

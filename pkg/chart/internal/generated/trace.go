@@ -17,8 +17,8 @@ type call struct {
 	// sources are the generated values in its arguments.
 	sources []*value
 	frames  []frame
-	// standIn says that the first render got a placeholder, and not the real result.
-	standIn bool
+	// hasPlaceholder says that the first render got a placeholder, and not the real result.
+	hasPlaceholder bool
 	// reworks says that it cuts, hashes or rewrites one generated value, and adds no text to it.
 	reworks bool
 
@@ -55,7 +55,7 @@ func (c *call) computed() bool { return c.kind == derived || c.kind == checksum 
 func (k *keeper) trace(in invocation) (result, error) {
 	c := &call{callID: in.callID, kind: in.kind, args: in.args, results: map[string]result{}}
 	var err error
-	if c.final, c.standIn, err = k.firstResult(in); err != nil {
+	if c.final, c.hasPlaceholder, err = k.firstResult(in); err != nil {
 		return result{}, err
 	}
 	if c.kind != random {
@@ -67,7 +67,7 @@ func (k *keeper) trace(in invocation) (result, error) {
 	const minPassword = 6
 	if text := c.final.text; c.reworks && text == c.sources[0].text && len(text) >= minPassword && !isPEM(text) {
 		cut := len(text)/2 - 1
-		c.final.text, c.standIn = text[cut:]+text[:cut], true
+		c.final.text, c.hasPlaceholder = text[cut:]+text[:cut], true
 	}
 	text := c.final.text
 	if c.computed() && k.stillShows(text, c.sources) {
@@ -99,7 +99,7 @@ func hasArgument(args []any, text string) bool {
 }
 
 // firstResult avoids RSA keys and costly hashes, since most results of the first render are thrown away.
-func (k *keeper) firstResult(in invocation) (_ result, standIn bool, err error) {
+func (k *keeper) firstResult(in invocation) (_ result, isPlaceholder bool, err error) {
 	switch {
 	case in.kind == certificate && !strings.HasSuffix(in.function, "WithKey"):
 		key, _ := in.call("genPrivateKey", "ecdsa")
