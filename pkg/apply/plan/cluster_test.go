@@ -30,6 +30,7 @@ var served = kinds{
 	{Version: "v1", Kind: "Service", Plural: "services", Namespaced: true},
 	{Version: "v1", Kind: "ServiceAccount", Plural: "serviceaccounts", Namespaced: true},
 	{Version: "v1", Kind: "LimitRange", Plural: "limitranges", Namespaced: true},
+	{Version: "v1", Kind: "PersistentVolume", Plural: "persistentvolumes"},
 	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget", Plural: "poddisruptionbudgets", Namespaced: true},
 	{Group: "scheduling.k8s.io", Version: "v1", Kind: "PriorityClass", Plural: "priorityclasses"},
 	{Group: rbacGroup, Version: "v1", Kind: "Role", Plural: "roles", Namespaced: true},

@@ -15,12 +15,15 @@ var (
 		"NetworkPolicy", "PodDisruptionBudget", "ServiceAccount", "Secret", "ConfigMap",
 		"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding",
 	}
-	workloadKinds = []string{"DaemonSet", "Deployment", "StatefulSet", "CronJob"}
+	workloadKinds = []string{"DaemonSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "CronJob"}
 
 	// A pod gets the addresses of the Services that exist when it starts, and its program may need the CRDs.
-	writeGroups = [][]string{slices.Concat(configurationKinds, []string{"CustomResourceDefinition", "Service"}), workloadKinds}
-	// Pods stop long after their workload is deleted, so what routes to them or scales them need not be deleted before it.
-	deleteGroups = [][]string{slices.Concat(workloadKinds, []string{"Ingress", "Service", "HorizontalPodAutoscaler"}), configurationKinds}
+	writeGroups = [][]string{
+		slices.Concat(configurationKinds, []string{"PersistentVolumeClaim", "CustomResourceDefinition", "Service"}),
+		workloadKinds,
+	}
+	// Pods stop long after their workload is deleted, so what routes to them need not be deleted before it.
+	deleteGroups = [][]string{slices.Concat(workloadKinds, []string{"Ingress", "Service"}), configurationKinds}
 )
 
 func inOneGroup(groups [][]string, a, b *Change) bool {

@@ -3,7 +3,27 @@ package plan
 import (
 	"errors"
 	"testing"
+
+	"example.com/kubectl-release/pkg/kube"
 )
+
+func TestAPVCSharesAStageButNotWithItsVolume(t *testing.T) {
+	for want, kinds := range map[string][]string{
+		"create ConfigMap/a, create PersistentVolumeClaim/a, create Service/a; create Deployment/a":          {"ConfigMap", "PersistentVolumeClaim", "Service"},
+		"create ConfigMap/a; create PersistentVolume/a; create PersistentVolumeClaim/a; create Deployment/a": {"ConfigMap", "PersistentVolume", "PersistentVolumeClaim"},
+	} {
+		var objects []*kube.Object
+		for _, kind := range kinds {
+			objects = append(objects, object(kind+"/a"))
+		}
+		p := cluster{}.plan(Request{Wait: WaitForHooks, Desired: manifests(append(objects, workload("Deployment/a", "a:1"))...)})
+		var results []Entry
+		for _, step := range p.DryRuns(false) {
+			results = append(results, Entry{Step: step})
+		}
+		expect(t, "stages", steps(p.Checked(results, false).Stages), want)
+	}
+}
 
 func TestKindsShareAStageOnceTheyHavePassedTheCheck(t *testing.T) {
 	token := object("Secret/token", "type: kubernetes.io/service-account-token")
