@@ -50,6 +50,9 @@ func (p *Prepared) RenderKeeping(ctx context.Context, opts RenderOptions, earlie
 		return nil, err
 	}
 	out := result.Output.(output)
+	for _, substitute := range result.Substitutes {
+		out.Notes = strings.ReplaceAll(out.Notes, substitute, "(unchanged)")
+	}
 	if len(result.Overrides) > 0 {
 		err = out.override(result.Overrides)
 	}

@@ -215,6 +215,31 @@ func TestTextFromTheClusterIsNotReadAsYAML(t *testing.T) {
 	}
 }
 
+func TestNotesShowNoWrongPasswordForAKeptHash(t *testing.T) {
+	t.Parallel()
+	const once = `{{ if not .Values.p }}{{ $_ := set .Values "p" (randAlpha 16) }}{{ end }}`
+	templates := []string{"secret.yaml", once + secretOf("s", `k: {{ htpasswd "me" .Values.p | quote }}`), "NOTES.txt", once + "{{ .Values.p }}"}
+	installed(t, templates, func(d *deployed) {
+		want := d.Notes
+		if len(d.Generated) == 0 {
+			want = "(unchanged)" // Helm stored only the hash
+		}
+		for range 3 {
+			if d.changes("", "", templates...); d.Notes != want {
+				d.Fatalf("the notes are %q, want %q", d.Notes, want)
+			}
+		}
+		d.regenerate = "s"
+		d.changes("s.k", "--regenerate", templates...)
+		if want = d.Notes; len(want) != 16 {
+			d.Fatalf("after --regenerate the notes are %q", want)
+		}
+		if d.changes("", "", templates...); d.Notes != want {
+			d.Errorf("the notes are %q, want %q", d.Notes, want)
+		}
+	})
+}
+
 func TestAHashFollowsItsInputs(t *testing.T) {
 	t.Parallel()
 	for _, hash := range []string{`htpasswd "me" %q`, `encryptAES "key" %q`, `printf "%%s%%s" $p %q | sha256sum`} {

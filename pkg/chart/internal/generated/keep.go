@@ -65,6 +65,8 @@ type Result struct {
 	// Generated lists the Secrets that hold generated values.
 	Generated []Secret
 	Notes     []Note
+	// Substitutes are values in Output that must not be shown as the password: only its hash is known, and that is kept.
+	Substitutes []string
 	// Notices say why generated values change. They hold no values.
 	Notices []string
 }
@@ -108,7 +110,7 @@ func Keep(render func(engine.Observer) (Output, error), earlier Earlier) (*Resul
 		}
 	}
 	secrets := output.Secrets()
-	result := &Result{Output: output, Notes: k.notes(secrets)}
+	result := &Result{Output: output, Notes: k.notes(secrets), Substitutes: k.substitutes()}
 	if result.Overrides, err = k.overrides(secrets); err != nil {
 		return nil, err
 	}

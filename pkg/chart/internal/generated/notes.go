@@ -18,6 +18,8 @@ type Note struct {
 	Inputs string `json:"inputs,omitempty"`
 	// From holds the generated values among the arguments.
 	From []string `json:"from,omitempty"`
+	// Substitute says that the value only takes the place of a password of which nothing but a hash was stored.
+	Substitute bool `json:"substitute,omitempty"`
 }
 
 func (v *value) final() string {
@@ -30,12 +32,12 @@ func (v *value) final() string {
 // notes describes the generated values in the final Secrets.
 func (k *keeper) notes(secrets Data) []Note {
 	var notes []Note
-	noted := map[string]bool{}
+	noted, substitutes := map[string]bool{}, k.substitutes()
 	for _, c := range k.calls {
 		if !c.kept {
 			continue
 		}
-		note := Note{Function: c.function, Value: c.final.text}
+		note := Note{Function: c.function, Value: c.final.text, Substitute: slices.Contains(substitutes, c.final.text)}
 		if c.key != nil && !c.hasNoKey(c.final) {
 			note.Key = c.final.key
 		}
@@ -63,6 +65,28 @@ func (k *keeper) notes(secrets Data) []Note {
 		return nil
 	}
 	return append(notes, k.checksumNotes()...)
+}
+
+// substitutes returns the random values from which a kept hash was not really made, because the real ones are lost.
+func (k *keeper) substitutes() []string {
+	var texts []string
+	var visit func(c *call)
+	visit = func(c *call) {
+		for _, source := range c.sources {
+			note := source.call.note
+			isLost := source.isLost() || note != nil && note.Substitute && !source.exposed
+			if source.call.kind == random && isLost && len(source.final()) >= minAsWord {
+				texts = append(texts, source.final())
+			}
+			visit(source.call)
+		}
+	}
+	for _, c := range k.calls {
+		if c.kept && c.out.old != "" && c.final.text == c.out.old {
+			visit(c)
+		}
+	}
+	return texts
 }
 
 // notices says why generated values change, in one sentence for each Secret and reason.
