@@ -2,8 +2,7 @@
 //
 // By default the first collection starts at 4 MB, before main does, and a render causes several more while the heap
 // is still tiny. Here a small heap may grow by at least leastGrowth between two cycles. By default a large heap
-// doubles; here it grows by half, so that a chart with large CRDs needs no more memory than in Helm. GOGC, if set,
-// overrides this.
+// doubles; here it grows by half, which lowers the peak for a chart with large CRDs. GOGC, if set, overrides this.
 package gctune
 
 import (

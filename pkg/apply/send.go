@@ -46,7 +46,7 @@ func send(ctx context.Context, client *kube.Client, step plan.Step) plan.Entry {
 		e.After, e.Err = createOnce(ctx, client, step)
 	default:
 		// Nothing compares a CRD from crds/ with what was stored, since no undo touches it.
-		opts.MetadataOnly = step.DryRun || step.Change.FromCRDs
+		opts.MetadataOnly = step.DryRun || step.Change.FromCRDs && step.Resource == kube.CRDs
 		e.After, e.Err = client.Create(ctx, step.Resource, step.Body, opts)
 	}
 	return e

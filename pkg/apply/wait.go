@@ -92,8 +92,8 @@ func (r *Run) isServedSoon(ctx context.Context, crd *kube.Object) bool {
 	ctx, cancel := context.WithTimeout(ctx, min(r.timeout(), 3*time.Second))
 	defer cancel()
 	resources := plan.ResourcesOf(crd)
-	for len(resources) > 0 && !r.reader.client.Serves(ctx, resources[0]) {
-		if kube.Sleep(ctx, 20*time.Millisecond) != nil {
+	for pause := 10 * time.Millisecond; len(resources) > 0 && !r.reader.client.Serves(ctx, resources[0]); pause += 10 * time.Millisecond {
+		if kube.Sleep(ctx, pause) != nil {
 			return false
 		}
 	}

@@ -2,8 +2,8 @@
 // from the render function that it is given.
 //
 // It lists what differs between two revisions (changes.go), and renders the new one with some of that undone
-// (search.go, groups.go). A change is a cause of the fields that come out differently without it. A difference that remains after
-// undoing all changes has a cause that no record shows, such as a lookup (unrecorded.go).
+// (search.go, groups.go). A change is a cause of the fields that come out differently without it. A difference that
+// remains after undoing all changes has a cause that no record shows, such as a lookup (unrecorded.go).
 package cause
 
 import (

@@ -65,7 +65,7 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	config.Timeout = timeout
 	if !config.DisableCompression {
-		// The server compresses large replies, and this reads them about twice as fast as net/http does.
+		// The server compresses large replies, and this library decompresses them faster than net/http does.
 		httpClient = &http.Client{Transport: gzhttp.Transport(cmp.Or(httpClient.Transport, http.DefaultTransport), gzhttp.TransportEnableZstd(false))}
 	}
 	base, _, err := rest.DefaultServerUrlFor(config)

@@ -59,7 +59,7 @@ func TestMergeKnowsTheServersAtomicMaps(t *testing.T) {
 			}
 		})
 	})
-	if atomics < 100 {
+	if atomics < 50 { // Kubernetes 1.37 has 73, and 1.34 over 100
 		t.Errorf("only %d atomic maps were found", atomics)
 	}
 }
