@@ -38,7 +38,7 @@ func (in *Inspector) FieldHistory(ctx context.Context, obj *kube.Object, schema 
 	if owner.Name == "" {
 		return nil, fmt.Errorf("%s belongs to no release, so no revisions of it are stored\nLeave the path out to see who owns its fields now", kube.RefOf(obj))
 	}
-	h, err := in.store.In(owner.Namespace).Read(ctx, owner.Name)
+	h, err := in.store.In(owner.Namespace).ReadAll(ctx, owner.Name)
 	if err != nil {
 		return nil, err
 	}

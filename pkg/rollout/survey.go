@@ -34,7 +34,7 @@ func (e *evaluator) survey(ctx context.Context, client *kube.Client) (*Outcome, 
 		t.judgeAtOnce(now)
 	}
 	outcome := e.outcome(now)
-	unanswered := func(t *tracker) bool { return t.reading.unanswered && !t.gone && t.progress.State != Ready }
+	unanswered := func(t *tracker) bool { return t.reading.unanswered && t.progress.State != Ready }
 	count := len(slices.DeleteFunc(slices.Clone(e.trackers), func(t *tracker) bool { return !unanswered(t) }))
 	for i, t := range e.trackers {
 		if unanswered(t) {
@@ -53,10 +53,6 @@ func newSurvey(targets []Target) *evaluator {
 func (t *tracker) judgeAtOnce(now time.Time) {
 	p := &t.progress
 	switch {
-	case t.gone && kube.Expires(t.current):
-		*p = Progress{Ref: t.ref, State: Ready, Message: "It has ended, and its TTL has removed it."}
-	case t.gone:
-		*p = Progress{Ref: t.ref, State: Failed, Message: "It does not exist."}
 	case t.statusless && t.mayHaveNoController():
 		p.State, p.Message = Ready, "It exists."
 	case t.reading.mayPass:
